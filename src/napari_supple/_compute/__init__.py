@@ -1,0 +1,1 @@
+"""Arrays in, arrays out. Nothing here prints, reads files or knows napari."""

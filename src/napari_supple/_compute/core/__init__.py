@@ -1,0 +1,1 @@
+"""Grids, errors, progress and threads: what both jobs share."""

@@ -1,0 +1,76 @@
+"""Threads for kernels that release the GIL.
+
+Plain threads, unlike numba's own pool, are safe when two jobs run at once.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from itertools import pairwise
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from napari_supple._compute.core.progress import Progress, silent
+
+Task = TypeVar("Task")
+
+
+def thread_count() -> int:
+    """`NUMBA_NUM_THREADS` if it is set, else the cores this process may use."""
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, int(os.environ.get("NUMBA_NUM_THREADS", usable)))
+
+
+def split(length: int, parts: int) -> list[slice]:
+    """`range(length)` in at most `parts` nearly equal slices."""
+    parts = max(1, min(parts, length))
+    return [slice(*ends) for ends in pairwise(length * part // parts for part in range(parts + 1))]
+
+
+def run_tasks(
+    work: Callable[[Task], object],
+    tasks: Sequence[Task],
+    progress: Progress = silent,
+    stage: str = "",
+    *,
+    threads: int | None = None,
+) -> None:
+    """Do `work` on every task. An error, or `Cancelled` from `progress`, drops the tasks not yet begun."""
+    threads = min(threads or thread_count(), len(tasks))
+    progress(0, len(tasks), stage)
+    pool = ThreadPoolExecutor(max(threads, 1))
+    try:
+        for done, _ in enumerate(pool.map(work, tasks) if threads > 1 else map(work, tasks), 1):
+            progress(done, len(tasks), stage)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+_blas_lock = threading.Lock()
+_blas_limits: list[Any] = []
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  SciPy ships a second BLAS, which must be loaded to be found.
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS on the calling thread: its idle workers spin, and starve our own threads.
+
+    The limit is process-wide, so overlapping jobs undo theirs in stack order whoever ends first.
+    """
+    with _blas_lock:
+        _blas_limits.append(_thread_pools().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_limits.pop().restore_original_limits()

@@ -1,0 +1,1 @@
+"""Embedding and averaging the frames of a stack."""

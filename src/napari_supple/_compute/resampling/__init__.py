@@ -1,0 +1,1 @@
+"""Resampling images through a transform."""

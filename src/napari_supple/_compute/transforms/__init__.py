@@ -1,0 +1,1 @@
+"""The fitted map from reference to moving coordinates."""
