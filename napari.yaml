@@ -1,0 +1,40 @@
+name: napari-supple
+display_name: Supple
+categories: [Transformations, Image Processing, Visualization]
+contributions:
+  commands:
+    - id: napari-supple.register
+      title: Register with landmarks
+      python_name: napari_supple._gui.register_widget:RegisterWidget
+    - id: napari-supple.stack
+      title: Embed and denoise stack
+      python_name: napari_supple._gui.stack_widget:StackWidget
+    - id: napari-supple.sections
+      title: Open two stained sections with landmarks
+      python_name: napari_supple._gui.samples:sections
+    - id: napari-supple.volumes
+      title: Open two volumes with landmarks
+      python_name: napari_supple._gui.samples:volumes
+    - id: napari-supple.heart
+      title: Open a beating heart
+      python_name: napari_supple._gui.samples:heart
+  widgets:
+    - command: napari-supple.register
+      display_name: Register with landmarks
+    - command: napari-supple.stack
+      display_name: Embed and denoise stack
+  sample_data:
+    - command: napari-supple.sections
+      key: sections
+      display_name: Two stained sections with landmarks (2D)
+    - command: napari-supple.volumes
+      key: volumes
+      display_name: Two volumes with landmarks (3D)
+    - command: napari-supple.heart
+      key: heart
+      display_name: Beating heart (2D + time)
+  menus:
+    napari/layers/register:
+      - command: napari-supple.register
+    napari/layers/visualize:
+      - command: napari-supple.stack

@@ -1,0 +1,78 @@
+"""Drop-down lists of layers."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from magicgui.widgets import ComboBox
+from napari.layers import Layer
+from napari.viewer import ViewerModel
+from qtpy.QtWidgets import QComboBox
+
+from napari_supple._compute.core.errors import InputError
+from napari_supple._gui.result_layers import is_result
+
+_REFERENCE_NAME = re.compile(r"(?<![a-z])(ref|reference|fixed|target|baseline)(?![a-z])", re.IGNORECASE)
+_MOVING_NAME = re.compile(r"(?<![a-z])(mov|moving|source|follow-?up)(?![a-z])", re.IGNORECASE)
+
+
+def as_reference(layers: Sequence[Layer]) -> Layer:
+    """By name if the names tell, or else the lowest."""
+    return max(
+        layers,
+        key=lambda layer: bool(_REFERENCE_NAME.search(layer.name)) - bool(_MOVING_NAME.search(layer.name)),
+    )
+
+
+def as_moving(layers: Sequence[Layer]) -> Layer:
+    others = [layer for layer in layers if layer != as_reference(layers)] or layers
+    return max(others, key=lambda layer: bool(_MOVING_NAME.search(layer.name)))
+
+
+def as_stack(layers: Sequence[Layer]) -> Layer:
+    """The topmost that has frames."""
+    return max(reversed(layers), key=lambda layer: layer.ndim > 2)
+
+
+class LayerChoice(ComboBox):
+    """The viewer's layers of one kind. It follows `guess` until the user has chosen."""
+
+    def __init__(
+        self,
+        viewer: ViewerModel,
+        kind: type[Layer],
+        guess: Callable[[Sequence[Layer]], Layer],
+        **options: Any,
+    ) -> None:
+        self._viewer, self._kind, self._guess, self._settled = viewer, kind, guess, False
+        super().__init__(choices=lambda _: [(layer.name, layer) for layer in self._layers()], **options)
+        # A long layer name must not widen the dock.
+        self.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.native.setMinimumContentsLength(10)
+        self._refreshing = False
+        self.changed.connect(self._note_choice)
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._refreshing = True
+        layers = self._layers()
+        self._settled &= self.value in layers
+        self.reset_choices()
+        if not self._settled and (candidates := [layer for layer in layers if not is_result(layer)]):
+            self.value = self._guess(candidates)
+        self._refreshing = False
+
+    def layer(self) -> Layer:
+        """The choice, which from now on stays as it is."""
+        if self.value is None:
+            raise InputError(
+                f"{self.label}: there is no {self._kind.__name__} layer to choose. Add one first."
+            )
+        self._settled = True
+        return self.value
+
+    def _layers(self) -> list[Layer]:
+        return [layer for layer in self._viewer.layers if isinstance(layer, self._kind)]
+
+    def _note_choice(self) -> None:
+        self._settled |= not self._refreshing

@@ -1,0 +1,188 @@
+"""The "Register with landmarks" dock."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from magicgui.widgets import CheckBox, ComboBox
+from napari.layers import Image, Layer, Points
+from napari.viewer import Viewer
+from superqt import QCollapsible
+
+from napari_supple._compute.core.errors import InputError
+from napari_supple._compute.registration.settings import CRITERIA, MODELS
+from napari_supple._compute.resampling.warp import ORDERS
+from napari_supple._gui.dock import Dock, form
+from napari_supple._gui.landmark_input import LandmarkInput, read_landmark_input
+from napari_supple._gui.layer_adapter import Place
+from napari_supple._gui.layer_choice import LayerChoice, as_moving, as_reference
+from napari_supple._gui.plots import ScorePlot
+from napari_supple._gui.result_layers import display_settings
+from napari_supple._workflows.register_images import RegisteredPair, register_images
+from napari_supple._workflows.summaries import describe_registration, describe_spacing, score_curve
+
+_STALE = "The landmarks or the layers' placement have changed. Press Register again."
+
+
+@dataclass(frozen=True, eq=False)
+class _Run:
+    """The layers as they were when Register was pressed."""
+
+    layers: list[Layer]
+    input: LandmarkInput
+    name: str
+    reference_place: Place
+    moving_place: Place
+    display: dict[str, Any]
+
+
+class RegisterWidget(Dock):
+    """Takes two Image and two Points layers; gives the warped image, its error and the search for its smoothness."""
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer, "Register")
+        choice = partial(LayerChoice, napari_viewer)
+        self.reference_image = choice(Image, as_reference, label="Reference image", tooltip="Stays still.")
+        self.reference_points = choice(
+            Points, as_reference, label="Reference points", tooltip="Landmarks on the reference image."
+        )
+        self.moving_image = choice(
+            Image, as_moving, label="Moving image", tooltip="Is warped onto the reference."
+        )
+        self.moving_points = choice(
+            Points,
+            as_moving,
+            label="Moving points",
+            tooltip="The same landmarks on the moving image, in the same order.",
+        )
+        self.space = ComboBox(
+            choices=[("from the points", 0), ("2D", 2), ("3D", 3)],
+            label="Space",
+            tooltip="How many of the last axes are space. Axes before them are time or channels, and are all warped alike.",
+        )
+        self.model = ComboBox(
+            choices=MODELS, label="Model", tooltip="ffd is an affine map plus a smooth B-spline."
+        )
+        self.criterion = ComboBox(
+            choices=CRITERIA, label="Criterion", tooltip="What the smoothness is chosen to minimise."
+        )
+        self.interpolation = ComboBox(
+            choices=list(ORDERS.items()),
+            value=1,
+            label="Interpolation",
+            tooltip="Use nearest for labels and masks.",
+        )
+        self.robust = CheckBox(
+            value=True, text="Leave out suspect pairs", tooltip="Suspects are marked either way."
+        )
+        self.plot = ScorePlot()
+        self.result: RegisteredPair | None = None
+        self._shown: _Run | None = None
+
+        self._layer_choices = [
+            self.reference_image,
+            self.reference_points,
+            self.moving_image,
+            self.moving_points,
+        ]
+        self._forms = (
+            form([*self._layer_choices, self.space]),
+            form([self.model, self.criterion, self.interpolation, self.robust]),
+        )
+        self.advanced = QCollapsible("Advanced")
+        self.advanced.layout().setContentsMargins(0, 0, 0, 0)
+        self.advanced.addWidget(self._forms[1].native)
+        self.arrange([self._forms[0].native, self.advanced], self._layer_choices, [self.plot])
+        self.say(
+            "Choose the layers and press Register.",
+            "The two Points layers hold the same landmarks in the same order.",
+        )
+
+    def start(self) -> None:
+        layers = [choice.layer() for choice in self._layer_choices]
+        reference, _, moving, _ = layers
+        given = self._read(layers, self.space.value or None)
+        run = _Run(
+            layers, given, moving.name, Place.of(reference), Place.of(moving), display_settings(moving)
+        )
+        work = partial(
+            register_images,
+            given.reference,
+            given.moving,
+            given.points,
+            order=self.interpolation.value,
+            fill=_background(moving),
+            model=self.model.value,
+            criterion=self.criterion.value,
+            robust=self.robust.value,
+        )
+        self.job.start(work, partial(self._show, run))
+
+    @staticmethod
+    def _read(layers: list[Layer], ndim: int | None) -> LandmarkInput:
+        return read_landmark_input((layers[0], layers[1]), (layers[2], layers[3]), ndim)
+
+    def _show(self, run: _Run, result: RegisteredPair) -> None:
+        levels, ndim = result.warped.levels, result.warped.grid.ndim
+        warped = Image(
+            list(levels) if len(levels) > 1 else levels[0],
+            multiscale=len(levels) > 1,
+            name=f"{run.name} warped",
+            metadata={"registration": result.registration},
+            **run.moving_place.with_space_of(run.reference_place, ndim).arguments(),
+            **run.display,
+        )
+        self.results.show(warped, run.layers, above=run.layers[::2])
+        self._mark_suspects(run, result)
+        self.result, self._shown = result, run
+        self.plot.show_curve(score_curve(result.registration))
+        for layer in run.layers:
+            layer.events.set_data.connect(
+                self._summarise
+            )  # Unlike `data`, this also fires on paste and on moving a layer.
+        self._summarise()
+
+    def _mark_suspects(self, run: _Run, result: RegisteredPair) -> None:
+        """Rings on the reference image, so that the user's own Points layers are left alone."""
+        registration, grid, name = result.registration, result.warped.grid, f"{run.name} suspects"
+        rows = np.flatnonzero(registration.suspects)
+        if not rows.size:
+            self.results.clear(name, run.layers)
+            return
+        rings = Points(
+            grid.to_index(registration.reference_points[rows]),
+            name=name,
+            features={"pair": rows, "held_out_error": registration.held_out_errors[rows]},
+            size=max(grid.shape) / 20,
+            face_color="transparent",
+            border_color="red",
+            border_width=0.12,
+            text={"string": "{pair}", "color": "red", "size": 13, "anchor": "upper_right"},
+            **run.reference_place.space(grid.ndim).arguments(),
+        )
+        self.results.show(rings, run.layers)
+
+    def _summarise(self, _: object = None) -> None:
+        if self._shown is None or self.result is None:
+            return
+        given = self._shown.input
+        headline, *details = describe_registration(self.result.registration)
+        spacing = f"Pixels: reference {describe_spacing(given.reference.grid)}; moving {describe_spacing(given.moving.grid)}."
+        try:
+            current = self._read(self._shown.layers, given.reference.grid.ndim).same_as(given)
+        except InputError:
+            current = False
+        self.say(*([] if current else [_STALE]), headline, *details, *given.notes, spacing)
+
+
+def _background(layer: Image) -> float:
+    """Zero, unless the image goes below it: in CT zero is water, and would frame the result in grey."""
+    lowest = min(float(layer.contrast_limits_range[0]), 0)
+    return (
+        lowest
+        if layer.dtype.kind == "f"
+        else max(int(lowest), np.iinfo(layer.dtype).min)
+        if layer.dtype.kind == "i"
+        else 0
+    )
