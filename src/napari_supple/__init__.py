@@ -15,13 +15,13 @@ if TYPE_CHECKING:
     from napari_supple._compute.manifold.distances import image_distances as image_distances
     from napari_supple._compute.manifold.embedding import Embedding as Embedding
     from napari_supple._compute.manifold.embedding import embed_stack as embed_stack
-    from napari_supple._compute.registration.search import Search as Search
+    from napari_supple._compute.registration.linear_model import LinearModel as LinearModel
     from napari_supple._compute.registration.linear_model import (
         constant_flow_sampling as constant_flow_sampling,
     )
-    from napari_supple._compute.registration.linear_model import LinearModel as LinearModel
     from napari_supple._compute.registration.register import register_landmarks as register_landmarks
     from napari_supple._compute.registration.result import Registration as Registration
+    from napari_supple._compute.registration.search import Search as Search
     from napari_supple._compute.resampling.warp import warp as warp
     from napari_supple._compute.transforms.transform import Transform as Transform
 

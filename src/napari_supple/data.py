@@ -56,17 +56,13 @@ def sections(seed: int = 0) -> ImagePair:
         distance, gland = KDTree(truth(sites)).query(points)
         grain = ndimage.map_coordinates(texture, np.moveaxis(moving_grid.to_index(points), -1, 0), order=1)
         tissue = expit((0.9 - _radius(moving_grid, points)) * 80) * expit((distance - sizes[gland]) / 1.5)
-        nuclei = tissue * (
-            0.9 * np.exp(-(((distance - sizes[gland] - 6) / 6) ** 2)) + expit((grain - 0.33) * 25)
-        )
+        nuclei = tissue * (0.9 * np.exp(-(((distance - sizes[gland] - 6) / 6) ** 2)) + expit((grain - 0.33) * 25))
         density = nuclei[..., None] * nuclei_stain + (tissue * (0.7 + 0.6 * grain))[..., None] * tissue_stain
         return np.asarray(np.rint(245 * np.exp(-np.maximum(density, 0))), np.uint8)
 
     reference = stained(truth(reference_grid.points()), [0.8, 0.95, 0.3], [0.08, 0.7, 0.35])
     moving = stained(moving_grid.points(), [0.45, 0.85, 1.3], [0.4, 0.32, 0.12])
-    return _with_landmarks(
-        (reference, moving), (reference_grid, moving_grid), sites[:40], truth, [11, 26], rng
-    )
+    return _with_landmarks((reference, moving), (reference_grid, moving_grid), sites[:40], truth, [11, 26], rng)
 
 
 def volumes(seed: int = 0) -> ImagePair:
@@ -79,9 +75,7 @@ def volumes(seed: int = 0) -> ImagePair:
 
     def scanned(points: Floats) -> Pixels:
         distance, _ = KDTree(truth(sites)).query(points, distance_upper_bound=12)
-        density = expit((0.92 - _radius(moving_grid, points)) * 40) * (
-            400 + 900 * expit((4 - distance) / 0.8)
-        )
+        density = expit((0.92 - _radius(moving_grid, points)) * 40) * (400 + 900 * expit((4 - distance) / 0.8))
         return np.asarray(np.rint(density - 1000 + rng.normal(0, 15, density.shape)), np.int16)
 
     images = scanned(truth(reference_grid.points())), scanned(moving_grid.points())
@@ -136,9 +130,7 @@ def _deformation(
     def truth(points: ArrayLike) -> Floats:
         centred = np.asarray(points) - corners.mean(axis=0)
         return np.asarray(
-            moving.corners().mean(axis=0)
-            + centred @ rotation.T
-            + amplitude * np.sin(centred @ waves + phases)
+            moving.corners().mean(axis=0) + centred @ rotation.T + amplitude * np.sin(centred @ waves + phases)
         )
 
     return truth

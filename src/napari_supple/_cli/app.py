@@ -10,9 +10,7 @@ import typer
 import napari_supple
 from napari_supple._cli.terminal import job
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 class Sample(StrEnum):
@@ -38,9 +36,7 @@ def main(
 
 @app.command()
 def demo(
-    sample: Annotated[
-        Sample | None, typer.Argument(help="The sample to open in napari; sections by default.")
-    ] = None,
+    sample: Annotated[Sample | None, typer.Argument(help="The sample to open in napari; sections by default.")] = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="DIR", help="Run both jobs with no display and write here."),
@@ -64,6 +60,4 @@ def demo(
 
         results = write_demo(output, progress, overwrite=overwrite)
     lines = [line for result in results.values() for line in result["summary"]]
-    typer.echo(
-        json.dumps(results) if as_json else "\n".join([*lines, f"Wrote {', '.join(FILES)} to {output}."])
-    )
+    typer.echo(json.dumps(results) if as_json else "\n".join([*lines, f"Wrote {', '.join(FILES)} to {output}."]))

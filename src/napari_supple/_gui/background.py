@@ -36,9 +36,7 @@ class JobControls(Container[Any]):
         self.run_button = PushButton(text=text)
         self.bar = ProgressBar(min=0, max=100, visible=False)
         self.cancel_button = PushButton(text="Cancel", visible=False)
-        super().__init__(
-            widgets=[self.run_button, self.bar, self.cancel_button], layout="horizontal", labels=False
-        )
+        super().__init__(widgets=[self.run_button, self.bar, self.cancel_button], layout="horizontal", labels=False)
         self.margins = (0, 0, 0, 0)
         self._on_failure = on_failure
         self._job: tuple[Future[Any], _Channel, Callable[[Any], None]] | None = None
@@ -55,7 +53,7 @@ class JobControls(Container[Any]):
         self._job = pool.submit(work, channel.report), channel, on_result
         pool.shutdown(wait=False)
         self._endings = [self.native.destroyed, QCoreApplication.instance().aboutToQuit]  # type: ignore[union-attr]
-        self._stop = lambda *_: channel.stop.set()
+        self._stop: Callable[..., None] = lambda *_: channel.stop.set()
         for ending in self._endings:
             ending.connect(self._stop)
         self._show_busy(True)

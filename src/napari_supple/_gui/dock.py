@@ -1,13 +1,11 @@
 """What the two docks share: a form, a job, a summary and plots, in a panel that scrolls."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from magicgui.widgets import Container, Widget
+from magicgui.widgets import CheckBox, Widget
 from napari.viewer import ViewerModel
 from qtpy.QtCore import QSize, Qt
-from qtpy.QtGui import QHideEvent, QShowEvent
-from qtpy.QtWidgets import QLabel, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFormLayout, QLabel, QScrollArea, QVBoxLayout, QWidget
 
 from napari_supple._compute.core.errors import Cancelled, InputError
 from napari_supple._gui.background import JobControls
@@ -16,11 +14,15 @@ from napari_supple._gui.plots import Plot
 from napari_supple._gui.result_layers import ResultSlot
 
 
-def form(widgets: Sequence[Widget]) -> Container[Any]:
-    container: Container[Any] = Container(widgets=widgets)
-    container.margins = (0, 0, 0, 0)
-    container.native.layout().setSpacing(3)
-    return container
+def form(widgets: Sequence[Widget]) -> QWidget:
+    """A magicgui Container would line its labels up before napari sets their font, and so leave them ragged."""
+    panel = QWidget()
+    layout = QFormLayout(panel)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setVerticalSpacing(3)
+    for widget in widgets:
+        layout.addRow("" if isinstance(widget, CheckBox) else widget.label, widget.native)
+    return panel
 
 
 def _text(style: str = "") -> QLabel:
@@ -45,9 +47,7 @@ class Dock(QScrollArea):
         self._choices: Sequence[LayerChoice] = ()
         self._plots: Sequence[Plot] = ()
 
-    def arrange(
-        self, controls: Sequence[QWidget], choices: Sequence[LayerChoice], plots: Sequence[Plot]
-    ) -> None:
+    def arrange(self, controls: Sequence[QWidget], choices: Sequence[LayerChoice], plots: Sequence[Plot]) -> None:
         self._choices, self._plots = choices, plots
         panel = QWidget()
         layout = QVBoxLayout(panel)

@@ -43,8 +43,7 @@ def read_landmark_input(reference: Side, moving: Side, ndim: int | None) -> Land
     unit = length_unit(reference[0], ndim)
     images = [read_image(image, ndim, unit) for image, _ in (reference, moving)]
     first, second = (
-        read_points(side[1], side[0], image.grid)
-        for side, image in zip((reference, moving), images, strict=True)
+        read_points(side[1], side[0], image.grid) for side, image in zip((reference, moving), images, strict=True)
     )
     notes = [
         f"The points of '{points.name}' lie on several slices, which a {ndim}D registration ignores."
@@ -52,9 +51,7 @@ def read_landmark_input(reference: Side, moving: Side, ndim: int | None) -> Land
         if np.ptp(points.data[:, :-ndim], axis=0).any()
     ]
     if (images[0].grid.unit is None) != (images[1].grid.unit is None):
-        notes.append(
-            "Only one of the images has a unit, so rigid and translation models compare unlike lengths."
-        )
+        notes.append("Only one of the images has a unit, so rigid and translation models compare unlike lengths.")
     return LandmarkInput(images[0], images[1], (first, second), tuple(notes))
 
 

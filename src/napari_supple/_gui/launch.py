@@ -22,9 +22,7 @@ def run_demo(sample: str) -> None:
     try:
         import qtpy  # noqa: F401
     except ImportError:
-        raise InputError(
-            'napari needs Qt, which is not installed. Run: pip install "napari[pyside6]"'
-        ) from None
+        raise InputError('napari needs Qt, which is not installed. Run: pip install "napari[pyside6]"') from None
     import napari
 
     viewer = napari.Viewer(title="Supple demo")

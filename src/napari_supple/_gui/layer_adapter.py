@@ -20,9 +20,7 @@ _LONG_STEP = 2.0**20
 
 def _data_to_world(layer: Layer) -> Floats:
     # The public method maps one point at a time. A long step keeps a far origin from rounding the scale.
-    origin, *ends = (
-        np.array(layer.data_to_world(point)) for point in _LONG_STEP * np.eye(layer.ndim + 1)[:, 1:]
-    )
+    origin, *ends = (np.array(layer.data_to_world(point)) for point in _LONG_STEP * np.eye(layer.ndim + 1)[:, 1:])
     return affine_from((np.array(ends) - origin).T / _LONG_STEP, origin)
 
 
@@ -38,18 +36,14 @@ def length_unit(layer: Layer, ndim: int) -> str | None:
 
 def _factors(units: Any, unit: str | None) -> Floats:
     """From each of `units` to `unit`; 1 for what is no length."""
-    return np.array(
-        [(1 * own).m_as(unit) if unit and _measures(own, "[length]") else 1 for own in units], float
-    )
+    return np.array([(1 * own).m_as(unit) if unit and _measures(own, "[length]") else 1 for own in units], float)
 
 
 def _spatial_affine(layer: Layer, ndim: int, factors: Floats) -> Floats:
     matrix, n_leading = _data_to_world(layer), layer.ndim - ndim
     if np.abs(matrix[n_leading:-1, :n_leading]).max(initial=0) > 1e-9 * np.abs(matrix[:-1, :-1]).max():
-        raise InputError(
-            f"Layer '{layer.name}' is turned out of the plane of its last {ndim} axes. Register it in 3D."
-        )
-    return np.append(factors, 1)[:, None] * matrix[n_leading:, n_leading:]
+        raise InputError(f"Layer '{layer.name}' is turned out of the plane of its last {ndim} axes. Register it in 3D.")
+    return np.asarray(np.diag([*factors, 1]) @ matrix[n_leading:, n_leading:])
 
 
 def levels_of(layer: Image) -> tuple[Any, ...]:
@@ -62,9 +56,7 @@ def read_image(layer: Image, ndim: int, unit: str | None = None) -> PlacedImage:
     unit = (unit or own) if (own := length_unit(layer, ndim)) else None
     affine = _spatial_affine(layer, ndim, _factors(layer.units[-ndim:], unit))
     levels = levels_of(layer)
-    return PlacedImage(
-        levels, Grid(levels[0].shape[: layer.ndim][-ndim:], affine=affine, unit=unit), layer.rgb
-    )
+    return PlacedImage(levels, Grid(levels[0].shape[: layer.ndim][-ndim:], affine=affine, unit=unit), layer.rgb)
 
 
 def read_points(layer: Points, on: Image, grid: Grid) -> Floats:
@@ -125,24 +117,17 @@ class Place:
         affine = self.affine.copy()
         affine[n_leading:, :n_leading], affine[:n_leading, n_leading:-1] = 0, 0
         affine[n_leading:, n_leading:] = space.affine
-        return Place(
-            affine, self.units[:n_leading] + space.units, self.axis_labels[:n_leading] + space.axis_labels
-        )
+        return Place(affine, self.units[:n_leading] + space.units, self.axis_labels[:n_leading] + space.axis_labels)
 
     def beside(self, shape: tuple[int, ...], points: Floats) -> tuple["Place", float]:
-        """A 2D place that shows `points` right of an image of `shape` and as large, and the image's size in their terms."""
+        """A 2D place that shows `points` right of an image of `shape` and as large, and their own extent."""
         corners = Grid(shape[-2:], affine=self.space(2).affine).corners() * (factors := self._to_last_unit())
         low, high = corners.min(axis=0), corners.max(axis=0)
         size = float(np.ptp(points, axis=0).max())
         scale = 0.9 * (high[0] - low[0]) / size
-        top_left = np.array(
-            [(low[0] + high[0] - scale * np.ptp(points[:, 0])) / 2, high[1] + 0.1 * scale * size]
-        )
+        top_left = np.array([(low[0] + high[0] - scale * np.ptp(points[:, 0])) / 2, high[1] + 0.1 * scale * size])
         affine = affine_from(np.diag(scale / factors), (top_left - scale * points.min(axis=0)) / factors)
         return Place(affine, self.units[-2:], self.axis_labels[-2:]), size
-
-    def world(self, indices: Floats) -> Floats:
-        return apply_affine(self.affine, indices)
 
     def arguments(self) -> dict[str, Any]:
         """For the constructor of a layer."""
@@ -161,9 +146,7 @@ def frame_at(layer: Layer, viewer_point: tuple[float, ...], viewer_units: Any, a
 
 def position_of_frame(layer: Layer, viewer_units: Any, axis: int, frame: int) -> float:
     """The slider position that shows this index along `axis`."""
-    return float(
-        (layer.data_to_world(frame * np.eye(layer.ndim)[axis]) * _to_viewer(layer, viewer_units))[axis]
-    )
+    return float((layer.data_to_world(frame * np.eye(layer.ndim)[axis]) * _to_viewer(layer, viewer_units))[axis])
 
 
 def _to_viewer(layer: Layer, viewer_units: Any) -> Floats:

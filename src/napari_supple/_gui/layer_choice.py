@@ -65,9 +65,7 @@ class LayerChoice(ComboBox):
     def layer(self) -> Layer:
         """The choice, which from now on stays as it is."""
         if self.value is None:
-            raise InputError(
-                f"{self.label}: there is no {self._kind.__name__} layer to choose. Add one first."
-            )
+            raise InputError(f"{self.label}: there is no {self._kind.__name__} layer to choose. Add one first.")
         self._settled = True
         return self.value
 

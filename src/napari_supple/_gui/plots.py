@@ -3,7 +3,7 @@
 import numpy as np
 import pyqtgraph as pg
 from napari.utils.theme import get_theme
-from qtpy.QtCore import Signal
+from qtpy.QtCore import QSize, Signal  # type: ignore[attr-defined]
 
 from napari_supple._compute.core.arrays import Floats
 from napari_supple._workflows.summaries import ScoreCurve
@@ -23,6 +23,9 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
             self.getAxis(side).setLabel(name)
         self.hide()
 
+    def sizeHint(self) -> QSize:
+        return QSize(300, self.minimumHeight())
+
     def set_theme(self, name: str) -> None:
         theme = get_theme(name)
         self.setBackground(theme.background.as_hex())
@@ -33,7 +36,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
 
 class ScorePlot(Plot):
     def __init__(self) -> None:
-        super().__init__("degrees of freedom (stiff to supple)", "score", 190)
+        super().__init__("degrees of freedom (stiff to supple)", "score", 180)
         self.setToolTip("Dots are the constant-flow samples; the star is the chosen smoothness.")
         self.line = self.plot(pen=_LINE)
         self.samples = self.plot(pen=None, symbol="o", symbolSize=5, symbolPen=None, symbolBrush=_SAMPLE)
@@ -57,11 +60,8 @@ class EmbeddingPlot(Plot):
     frame_clicked = Signal(int)
 
     def __init__(self) -> None:
-        super().__init__("axis 0", "axis 1", 220)
-        self.setToolTip(
-            "A dot for each frame, from purple (first) to yellow (last). Click one to show its frame."
-        )
-        self.setAspectLocked()
+        super().__init__("axis 0", "axis 1", 190)
+        self.setToolTip("A dot for each frame, from purple to yellow, on stretched axes. Click one to show its frame.")
         self.invertY()  # As napari draws the Points layer.
         for side in ("bottom", "left"):
             self.getAxis(side).setStyle(showValues=False)
@@ -87,17 +87,13 @@ class EmbeddingPlot(Plot):
         self.marker.setData(x[shown], y[shown])
 
     def _pick(self, _: object, spots: list[pg.SpotItem], event: pg.GraphicsScene) -> None:
-        self.frame_clicked.emit(
-            int(min(spots, key=lambda spot: (spot.pos() - event.pos()).manhattanLength()).index())
-        )
+        self.frame_clicked.emit(int(min(spots, key=lambda spot: (spot.pos() - event.pos()).manhattanLength()).index()))
 
 
 class ResidualPlot(Plot):
     def __init__(self) -> None:
-        super().__init__("number of axes", "residual", 120)
-        self.setToolTip(
-            "The share of the distances' variance that so many axes miss. The elbow counts what varies."
-        )
+        super().__init__("number of axes", "residual", 110)
+        self.setToolTip("The share of the distances' variance that so many axes miss. The elbow counts what varies.")
         self.getAxis("bottom").setTickSpacing(levels=[(1, 0)])
         self.line = self.plot(pen=_LINE, symbol="o", symbolSize=6, symbolPen=None, symbolBrush=_SAMPLE)
 

@@ -22,7 +22,7 @@ from napari_supple._gui.result_layers import display_settings
 from napari_supple._workflows.register_images import RegisteredPair, register_images
 from napari_supple._workflows.summaries import describe_registration, describe_spacing, score_curve
 
-_STALE = "The landmarks or the layers' placement have changed. Press Register again."
+_STALE = "The layers or landmarks have changed since this result. Press Register again."
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +47,7 @@ class RegisterWidget(Dock):
         self.reference_points = choice(
             Points, as_reference, label="Reference points", tooltip="Landmarks on the reference image."
         )
-        self.moving_image = choice(
-            Image, as_moving, label="Moving image", tooltip="Is warped onto the reference."
-        )
+        self.moving_image = choice(Image, as_moving, label="Moving image", tooltip="Is warped onto the reference.")
         self.moving_points = choice(
             Points,
             as_moving,
@@ -59,11 +57,9 @@ class RegisterWidget(Dock):
         self.space = ComboBox(
             choices=[("from the points", 0), ("2D", 2), ("3D", 3)],
             label="Space",
-            tooltip="How many of the last axes are space. Axes before them are time or channels, and are all warped alike.",
+            tooltip="How many of the last axes are space. Those before are time or channels, all warped alike.",
         )
-        self.model = ComboBox(
-            choices=MODELS, label="Model", tooltip="ffd is an affine map plus a smooth B-spline."
-        )
+        self.model = ComboBox(choices=MODELS, label="Model", tooltip="ffd is an affine map plus a smooth B-spline.")
         self.criterion = ComboBox(
             choices=CRITERIA, label="Criterion", tooltip="What the smoothness is chosen to minimise."
         )
@@ -73,9 +69,7 @@ class RegisterWidget(Dock):
             label="Interpolation",
             tooltip="Use nearest for labels and masks.",
         )
-        self.robust = CheckBox(
-            value=True, text="Leave out suspect pairs", tooltip="Suspects are marked either way."
-        )
+        self.robust = CheckBox(value=True, text="Leave out suspect pairs", tooltip="Suspects are marked either way.")
         self.plot = ScorePlot()
         self.result: RegisteredPair | None = None
         self._shown: _Run | None = None
@@ -86,14 +80,12 @@ class RegisterWidget(Dock):
             self.moving_image,
             self.moving_points,
         ]
-        self._forms = (
-            form([*self._layer_choices, self.space]),
-            form([self.model, self.criterion, self.interpolation, self.robust]),
-        )
+        for layer_choice in self._layer_choices:
+            layer_choice.changed.connect(self._summarise)
         self.advanced = QCollapsible("Advanced")
-        self.advanced.layout().setContentsMargins(0, 0, 0, 0)
-        self.advanced.addWidget(self._forms[1].native)
-        self.arrange([self._forms[0].native, self.advanced], self._layer_choices, [self.plot])
+        self.advanced.layout().setContentsMargins(0, 0, 0, 0)  # type: ignore[union-attr]
+        self.advanced.addWidget(form([self.model, self.criterion, self.interpolation, self.robust]))
+        self.arrange([form([*self._layer_choices, self.space]), self.advanced], self._layer_choices, [self.plot])
         self.say(
             "Choose the layers and press Register.",
             "The two Points layers hold the same landmarks in the same order.",
@@ -103,16 +95,13 @@ class RegisterWidget(Dock):
         layers = [choice.layer() for choice in self._layer_choices]
         reference, _, moving, _ = layers
         given = self._read(layers, self.space.value or None)
-        run = _Run(
-            layers, given, moving.name, Place.of(reference), Place.of(moving), display_settings(moving)
-        )
+        run = _Run(layers, given, moving.name, Place.of(reference), Place.of(moving), display_settings(moving))
         work = partial(
             register_images,
             given.reference,
             given.moving,
             given.points,
             order=self.interpolation.value,
-            fill=_background(moving),
             model=self.model.value,
             criterion=self.criterion.value,
             robust=self.robust.value,
@@ -168,21 +157,11 @@ class RegisterWidget(Dock):
             return
         given = self._shown.input
         headline, *details = describe_registration(self.result.registration)
-        spacing = f"Pixels: reference {describe_spacing(given.reference.grid)}; moving {describe_spacing(given.moving.grid)}."
+        spacings = (describe_spacing(image.grid) for image in (given.reference, given.moving))
+        spacing = "Pixels: reference {}; moving {}.".format(*spacings)
         try:
-            current = self._read(self._shown.layers, given.reference.grid.ndim).same_as(given)
+            chosen = [choice.value for choice in self._layer_choices]
+            current = chosen == self._shown.layers and self._read(chosen, given.reference.grid.ndim).same_as(given)
         except InputError:
             current = False
         self.say(*([] if current else [_STALE]), headline, *details, *given.notes, spacing)
-
-
-def _background(layer: Image) -> float:
-    """Zero, unless the image goes below it: in CT zero is water, and would frame the result in grey."""
-    lowest = min(float(layer.contrast_limits_range[0]), 0)
-    return (
-        lowest
-        if layer.dtype.kind == "f"
-        else max(int(lowest), np.iinfo(layer.dtype).min)
-        if layer.dtype.kind == "i"
-        else 0
-    )

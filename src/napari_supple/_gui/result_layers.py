@@ -15,9 +15,7 @@ def is_result(layer: Layer) -> bool:
 
 def display_settings(layer: Image) -> dict[str, Any]:
     """Arguments that make a new layer look like this one."""
-    settings = {
-        name: getattr(layer, name) for name in ("rgb", "contrast_limits", "gamma", "blending", "opacity")
-    }
+    settings = {name: getattr(layer, name) for name in ("rgb", "contrast_limits", "gamma", "blending", "opacity")}
     return settings if layer.rgb else settings | {"colormap": layer.colormap}
 
 
@@ -36,7 +34,7 @@ class ResultSlot:
         return None
 
     def show(self, layer: Layer, inputs: list[Layer], *, above: list[Layer] | None = None) -> None:
-        """`above` are layers to lie just over; without them it goes on top. The selection stays, and so does its tool."""
+        """Insert just `above` the given layers, or on top. The selection stays, and so does its tool."""
         layers, name = self._viewer.layers, layer.name
         selected = list(layers.selection)
         if (old := self.clear(name, inputs)) is not None:

@@ -74,10 +74,8 @@ class StackWidget(Dock):
         self.n_components.changed.connect(self.along.reset_choices)
         self.plot.frame_clicked.connect(self._go_to_frame)
         napari_viewer.dims.events.point.connect(self._mark_frame)
-        self._form = form(
-            [self.stack, self.frame_axis, self.n_neighbors, self.n_components, self.n_average, self.along]
-        )
-        self.arrange([self._form.native], [self.stack], [self.plot, self.residual_plot])
+        controls = form([self.stack, self.frame_axis, self.n_neighbors, self.n_components, self.n_average, self.along])
+        self.arrange([controls], [self.stack], [self.plot, self.residual_plot])
         self.say("Choose a stack and press Embed and average.")
 
     def _frame_axes(self, _: object) -> list[tuple[str, int]]:
@@ -103,9 +101,7 @@ class StackWidget(Dock):
             n_average=self.n_average.value,
             along=None if self.along.value < 0 else self.along.value,
         )
-        self.job.start(
-            work, partial(self._show, _Run(layer, layer.name, Place.of(layer), display_settings(layer)))
-        )
+        self.job.start(work, partial(self._show, _Run(layer, layer.name, Place.of(layer), display_settings(layer))))
 
     def _show(self, run: _Run, result: EmbeddedStack) -> None:
         averaged = Image(result.averaged, name=f"{run.name} averaged", **run.place.arguments(), **run.display)

@@ -22,9 +22,7 @@ FILES = ("reference.png", "moving.png", "warped.png", "registration.png", "embed
 def write_demo(folder: Path, progress: Progress, *, overwrite: bool) -> dict[str, Any]:
     """Returns what it writes to summary.json."""
     if not overwrite and (existing := [name for name in FILES if (folder / name).exists()]):
-        raise InputError(
-            f"{folder} already holds {', '.join(existing)}. Choose another folder, or add --overwrite."
-        )
+        raise InputError(f"{folder} already holds {', '.join(existing)}. Choose another folder, or add --overwrite.")
     folder.mkdir(parents=True, exist_ok=True)
     summary = {
         "registration": _register_sections(folder, progress),
@@ -62,9 +60,7 @@ def _embed_heart(folder: Path, progress: Progress) -> dict[str, Any]:
     movie = data.heart()
     result = embed_and_average(movie.stack, progress)
     embedding_figure(movie.stack, result, len(movie.stack) // 2).savefig(folder / "embedding.png")
-    before, after = (
-        float(np.sqrt(np.mean((frames - movie.clean) ** 2))) for frames in (movie.stack, result.averaged)
-    )
+    before, after = (float(np.sqrt(np.mean((frames - movie.clean) ** 2))) for frames in (movie.stack, result.averaged))
     return {
         "summary": [
             *describe_embedding(result),

@@ -32,20 +32,14 @@ def registration_figure(reference: PlacedImage, moving: PlacedImage, result: Reg
     sides = (reference.grid, registration.reference_points), (moving.grid, registration.moving_points)
     for panel, (grid, points) in zip(panels, sides, strict=False):
         y, x = grid.to_index(points).T
-        panel.scatter(
-            x, y, 18, np.where(registration.suspects, "red", "cyan"), edgecolors="black", linewidths=0.5
-        )
+        panel.scatter(x, y, 18, np.where(registration.suspects, "red", "cyan"), edgecolors="black", linewidths=0.5)
         for row in np.flatnonzero(registration.suspects):
-            panel.annotate(
-                str(row), (x[row], y[row]), (5, 5), textcoords="offset points", color="red", weight="bold"
-            )
+            panel.annotate(str(row), (x[row], y[row]), (5, 5), textcoords="offset points", color="red", weight="bold")
     if curve := score_curve(registration):
         plot.plot(*curve.line.T, color="grey")
         plot.plot(*curve.samples.T, "o", markersize=4, label="constant-flow samples")
         plot.plot(*curve.chosen.T, "*", markersize=14, label="chosen")
-        plot.set(
-            xlabel="degrees of freedom (stiff to supple)", ylabel=curve.score_name, ylim=curve.score_range
-        )
+        plot.set(xlabel="degrees of freedom (stiff to supple)", ylabel=curve.score_name, ylim=curve.score_range)
         plot.legend()
     return figure
 

@@ -31,7 +31,5 @@ class PlacedImage:
 
     def finest_level_within(self, n_pixels: float) -> int:
         """The finest level of at most `n_pixels` in space, or else the coarsest."""
-        fitting = (
-            level for level in range(len(self.levels)) if math.prod(self.level_grid(level).shape) <= n_pixels
-        )
+        fitting = (level for level in range(len(self.levels)) if math.prod(self.level_grid(level).shape) <= n_pixels)
         return next(fitting, len(self.levels) - 1)

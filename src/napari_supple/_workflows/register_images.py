@@ -34,7 +34,6 @@ def register_images(
     progress: Progress,
     *,
     order: int = 1,
-    fill: float = 0,
     **options: Any,
 ) -> RegisteredPair:
     """`options` are those of `register_landmarks`."""
@@ -49,11 +48,21 @@ def register_images(
             )
         options["channel_axis"] = 0
     registration = register_landmarks(*points, progress=progress, **options)
+    fill = _background(moving)
     levels = tuple(
         _warp_onto(reference.level_grid(level), moving, registration.transform, order, fill, progress)
         for level in range(len(reference.levels))
     )
     return RegisteredPair(registration, PlacedImage(levels, reference.grid, moving.rgb))
+
+
+def _background(image: PlacedImage) -> float:
+    """Zero, unless the image goes below it: in CT zero is water, and would frame the result in grey."""
+    pixels = as_image("The moving image", image.levels[-1])
+    if pixels.dtype.kind in "bu":
+        return 0
+    sample = np.asarray(pixels.blocks[tuple(count // 2 for count in pixels.numblocks)]) if is_lazy(pixels) else pixels
+    return float(np.min(sample, initial=0, where=np.isfinite(sample)))
 
 
 def _channels_first(image: PlacedImage, level: int) -> ImageLike:

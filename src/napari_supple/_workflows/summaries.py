@@ -39,13 +39,12 @@ def describe_registration(registration: Registration) -> list[str]:
     """A headline, then details and notes."""
     transform, error = registration.transform, registration.expected_error
     headline = (
-        "Error unknown"
-        if math.isnan(error)
-        else f"Expected error {_rounded(error)} {unit_of(transform.moving_grid)}"
+        "Error unknown" if math.isnan(error) else f"Expected error {_rounded(error)} {unit_of(transform.moving_grid)}"
     )
-    suspects = np.count_nonzero(registration.suspects)
-    blame = f"{counted(suspects, 'suspect pair')}" if suspects else "no suspect pairs"
-    model = f"{MODEL_NAMES[registration.model].capitalize()} in {transform.ndim}D from {counted(len(registration.weights), 'pair')}"
+    suspects = int(registration.suspects.sum())
+    blame = counted(suspects, "suspect pair") if suspects else "no suspect pairs"
+    pairs = counted(len(registration.weights), "pair")
+    model = f"{MODEL_NAMES[registration.model].capitalize()} in {transform.ndim}D from {pairs}"
     if registration.model == "ffd":
         model += f", with {registration.degrees_of_freedom:.1f} degrees of freedom"
     return [
@@ -58,9 +57,10 @@ def describe_registration(registration: Registration) -> list[str]:
 def describe_embedding(result: EmbeddedStack) -> list[str]:
     """A headline, then details and notes."""
     count, n_axes = result.embedding.coordinates.shape
+    explained = 1 - result.embedding.residual_variance[n_axes - 1]
     where = "in the embedding" if result.along is None else f"along axis {result.along}"
     return [
-        f"{count} frames; {n_axes} axes explain {1 - result.embedding.residual_variance[n_axes - 1]:.1%} of their distances.",
+        f"{count} frames; {n_axes} axes explain {explained:.1%} of their distances.",
         f"Each averaged frame is the mean of the {result.n_average} nearest {where}.",
         *result.embedding.notes,
     ]
@@ -91,12 +91,8 @@ def score_curve(registration: Registration) -> ScoreCurve | None:
         return None
     samples = np.column_stack([search.degrees_of_freedom, search.scores])
     chosen = np.array([[registration.degrees_of_freedom, search.score]])
-    line = np.vstack(
-        [samples, chosen, np.column_stack([search.backbone_degrees_of_freedom, search.backbone_scores])]
-    )
+    line = np.vstack([samples, chosen, np.column_stack([search.backbone_degrees_of_freedom, search.backbone_scores])])
     line = line[np.argsort(line[:, 0])]
-    error_name = f"held-out error ({unit_of(registration.transform.moving_grid)}{'²' * settings.squared})"
-    name = (
-        _SCORE_NAMES.get(settings.criterion, error_name) if isinstance(settings.criterion, str) else "score"
-    )
+    error_name = f"held-out score ({unit_of(registration.transform.moving_grid)}{'²' * settings.squared})"
+    name = _SCORE_NAMES.get(settings.criterion, error_name) if isinstance(settings.criterion, str) else "score"
     return ScoreCurve(line[np.isfinite(line[:, 1])], samples[np.isfinite(samples[:, 1])], chosen, name)

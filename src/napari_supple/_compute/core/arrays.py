@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from napari_supple._compute.core.errors import InputError
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 Pixels = NDArray[Any]

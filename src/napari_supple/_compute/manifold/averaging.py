@@ -55,7 +55,7 @@ def average_frames(
         raise InputError(f"embedding must be the result of embed_stack; got {type(embedding).__name__}.")
     if len(stack) != len(embedding.coordinates):
         raise InputError(f"The stack has {len(stack)} frames and the embedding {len(embedding.coordinates)}.")
-    distinct = np.count_nonzero(embedding.first_copy == np.arange(len(stack)))
+    distinct = len(np.unique(embedding.first_copy))
     check_integer(f"With {distinct} distinct frames, n_average", n_average, 1, distinct)
 
     members = _members(_positions(embedding.coordinates, along), embedding.first_copy, n_average)
@@ -69,9 +69,7 @@ def average_frames(
         means = summing @ np.ascontiguousarray(rows[:, pixels], real)
         means /= n_average
         out[:, pixels] = (
-            means
-            if out.dtype.kind == "f"
-            else np.clip(np.rint(means, out=means), *float_limits(out.dtype), out=means)
+            means if out.dtype.kind == "f" else np.clip(np.rint(means, out=means), *float_limits(out.dtype), out=means)
         )
 
     run_tasks(average, pixel_blocks(rows), progress, "Averaging frames")
@@ -88,9 +86,7 @@ def _positions(coordinates: Floats, along: int | ArrayLike | None) -> Floats:
     else:
         direction = as_floats("along", along)
         if direction.shape != (n_axes,) or not np.isfinite(direction).all() or not direction.any():
-            raise InputError(
-                f"along must be an axis, or a direction of {n_axes} numbers; got {direction.tolist()}."
-            )
+            raise InputError(f"along must be an axis, or a direction of {n_axes} numbers; got {direction.tolist()}.")
     positions = coordinates @ direction[:, None]
     if not np.ptp(positions):
         raise InputError(f"The frames do not differ along {along!r}, so it cannot tell which are alike.")

@@ -78,7 +78,7 @@ def _pair_by_pair(frames: Pixels, metric: Callable[[Pixels, Pixels], float], pro
             value = metric(frames[second], frame)
             if np.ndim(value) != 0 or not np.isreal(value) or value is None or not 0 <= value < np.inf:
                 raise InputError(
-                    f"metric gave {value!r} for frames {second} and {first}; a distance is one finite number of at least 0."
+                    f"metric gave {value!r} for frames {second} and {first}, not a finite number of at least 0."
                 )
             distances[first, second] = distances[second, first] = value
     return distances

@@ -10,7 +10,7 @@ from napari_supple._compute.core.checks import check_choice, check_integer
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.progress import Progress, silent
 from napari_supple._compute.core.threads import serial_blas
-from napari_supple._compute.core.wording import counted, numbered
+from napari_supple._compute.core.wording import numbered
 from napari_supple._compute.manifold.distances import Metric, frame_distances
 from napari_supple._compute.manifold.frames import as_stack
 from napari_supple._compute.manifold.graph import connected_graph, first_copies, geodesics, nearest
@@ -99,9 +99,7 @@ def embed_stack(
     >>> bool(embedding.residual_variance[0] < 0.001), bool(np.all(np.diff(embedding.coordinates[:, 0]) > 0))
     (True, True)
     """
-    settings = EmbeddingSettings(
-        n_components=n_components, n_neighbors=n_neighbors, metric=metric, method=method
-    )
+    settings = EmbeddingSettings(n_components=n_components, n_neighbors=n_neighbors, metric=metric, method=method)
     progress = progress or silent
     distances = frame_distances(as_stack(stack), metric, mask, progress, n_neighbors)
     notes = []
@@ -114,9 +112,7 @@ def embed_stack(
         notes.append(f"Duplicates of earlier frames, placed with them: {numbered('frame', repeats)}.")
         distances = distances[np.ix_(distinct, distinct)]
     if n_neighbors >= len(distinct):
-        notes.append(
-            f"With {len(distinct)} distinct frames, each has {counted(len(distinct) - 1, 'neighbour')}, not {n_neighbors}."
-        )
+        notes.append(f"With {len(distinct)} distinct frames, n_neighbors is {len(distinct) - 1}, not {n_neighbors}.")
 
     neighbors = nearest(distances, min(n_neighbors, len(distinct) - 1))
     graph, n_pieces = connected_graph(distances, neighbors)

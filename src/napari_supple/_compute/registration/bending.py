@@ -57,18 +57,14 @@ class Bending:
     def coefficients(self, forces: Floats) -> Floats:
         """Control values, (*lattice.shape, K), for (N, K) forces."""
         amplitudes = np.concatenate([self._features(chunk) @ forces for chunk in self._chunks])
-        return apply_per_axis(
-            self._modes, amplitudes.reshape(*self.lattice.shape, -1) * self._ease[..., None]
-        )
+        return apply_per_axis(self._modes, amplitudes.reshape(*self.lattice.shape, -1) * self._ease[..., None])
 
     def kernel_on(self, grid: Grid) -> Floats:
         """Like `kernel`, with a row for each pixel of a `grid` that lies along the lattice's axes."""
         positions = self.lattice.positions_along(grid)
         assert positions is not None
-        first, *others = (
-            basis(*axis) @ modes
-            for *axis, modes in zip(self.lattice.cells, positions, self._modes, strict=True)
-        )
+        bases = map(basis, self.lattice.cells, positions)
+        first, *others = (b @ modes for b, modes in zip(bases, self._modes, strict=True))
 
         def part(chunk: slice) -> Floats:
             ease = self._ease[chunk]

@@ -20,15 +20,11 @@ def mean_error(errors: Floats, weights: Floats, *, squared: bool) -> Floats:
     counted = (weights > 0) & ~np.isnan(errors).any(axis=0)
     if not counted.any():
         return np.full(len(errors), np.nan)
-    return np.asarray(
-        errors[:, counted] ** (2 if squared else 1) @ (weights[counted] / weights[counted].sum())
-    )
+    return np.asarray(errors[:, counted] ** (2 if squared else 1) @ (weights[counted] / weights[counted].sum()))
 
 
 def leave_one_out(smoother: Smoother, weights: Floats, *, squared: bool) -> Scorer:
-    return Scorer(
-        lambda values: mean_error(lengths(smoother.held_out(values)), weights, squared=squared), _BATCH
-    )
+    return Scorer(lambda values: mean_error(lengths(smoother.held_out(values)), weights, squared=squared), _BATCH)
 
 
 def held_out_groups(
@@ -49,10 +45,7 @@ def held_out_groups(
 def folds(usable: Flags, n_folds: int) -> list[Flags]:
     """The usable pairs dealt into groups, at random but always alike."""
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(usable))
-    return [
-        np.isin(np.arange(len(usable)), part)
-        for part in np.array_split(shuffled, min(n_folds, len(shuffled)))
-    ]
+    return [np.isin(np.arange(len(usable)), part) for part in np.array_split(shuffled, min(n_folds, len(shuffled)))]
 
 
 def held_back(pairs: Pairs, usable: Flags, test_rows: tuple[int, ...] | None) -> Flags:

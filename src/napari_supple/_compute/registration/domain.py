@@ -12,6 +12,7 @@ _USUAL_CELLS = {2: 32, 3: 16}
 MOST_CELLS = {2: 256, 3: 32}
 _PROBES_PER_AXIS = {2: 32, 3: 12}
 _MARGIN_WITHOUT_IMAGE = 0.15
+_FURTHEST_STRAY = 3
 
 
 def lattice_for(points: Floats, grid: Grid | None, cells: int | None) -> Lattice:
@@ -22,7 +23,11 @@ def lattice_for(points: Floats, grid: Grid | None, cells: int | None) -> Lattice
         left, _, right = np.linalg.svd(grid.direction)
         frame = left @ right
     turned = points @ frame
-    low, high = turned.min(axis=0), turned.max(axis=0)
+    bulk = np.quantile(turned, [0.1, 0.9], axis=0, method="nearest")
+    huddle = np.ptp(bulk, axis=0).max() or np.ptp(turned, axis=0).max()
+    # A mistyped point far from all others must not stretch the cells.
+    low = np.maximum(turned.min(axis=0), bulk[0] - _FURTHEST_STRAY * huddle)
+    high = np.minimum(turned.max(axis=0), bulk[1] + _FURTHEST_STRAY * huddle)
     if grid is None:
         margin = _MARGIN_WITHOUT_IMAGE * (high - low).max()
         low, high = low - margin, high + margin
@@ -34,7 +39,6 @@ def lattice_for(points: Floats, grid: Grid | None, cells: int | None) -> Lattice
     if cells is None:
         cells = _USUAL_CELLS[ndim]
         # Points huddled in a corner of a slide still need several cells between them.
-        huddle = np.ptp(np.quantile(turned, [0.1, 0.9], axis=0), axis=0).max()
         while cells * huddle / side < _USUAL_CELLS[ndim] / 5 and cells < MOST_CELLS[ndim]:
             cells *= 2
     size = side / cells

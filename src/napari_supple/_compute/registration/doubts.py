@@ -20,9 +20,7 @@ MODEL_NAMES = {
 }
 
 
-def about_input(
-    pairs: Pairs, asked: str, model: str, grids: tuple[Grid | None, Grid | None]
-) -> Iterator[str]:
+def about_input(pairs: Pairs, asked: str, model: str, grids: tuple[Grid | None, Grid | None]) -> Iterator[str]:
     labels = places(pairs.reference)
     if model != asked:
         yield (
@@ -33,9 +31,7 @@ def about_input(
         yield f"{numbered('Pair', repeated)} include duplicates, which were merged."
     if (shared := pairs.rows(np.bincount(labels)[labels] > 1)).size:
         yield f"{numbered('Pair', shared)} give duplicate reference points different partners."
-    for side, points, grid in zip(
-        ("reference", "moving"), (pairs.reference, pairs.moving), grids, strict=True
-    ):
+    for side, points, grid in zip(("reference", "moving"), (pairs.reference, pairs.moving), grids, strict=True):
         if grid is not None and (outside := pairs.rows(~grid.contains(points))).size:
             yield (
                 f"Outside the {side} image: {counted(outside.size, 'point')} of {len(pairs.pair_of_row)}. "
@@ -69,9 +65,7 @@ def about_layout(model: GlobalModel, weights: Floats) -> Iterator[str]:
         yield "There are too few pairs to measure the error well or to find a wrong one."
 
 
-def about_result(
-    pairs: Pairs, suspects: Flags, robust: bool, transform: Transform, folded: float
-) -> Iterator[str]:
+def about_result(pairs: Pairs, suspects: Flags, robust: bool, transform: Transform, folded: float) -> Iterator[str]:
     if (rows := pairs.rows(suspects)).size:
         fate = "left out of the fit" if robust else "still in the fit"
         yield f"Probably mispaired, and {fate}: {numbered('pair', rows)}."

@@ -18,7 +18,7 @@ def first_order_walk(
 
     `pooling` is "min", "mean" or "max": how the decreases that the probes ask for become one.
     """
-    pool = {"min": np.min, "mean": np.mean, "max": np.max}[pooling]
+    pool = getattr(np, pooling)
 
     def decrease(regularization: float) -> float:
         with np.errstate(divide="ignore", over="ignore"):

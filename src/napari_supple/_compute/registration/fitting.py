@@ -54,9 +54,7 @@ def fit_pairs(
     progress(0, 1, "Preparing the fit")
     pixel = 1.0 if grids[1] is None else float(grids[1].spacing.min())
     base = GlobalModel.for_pairs("affine" if model == "ffd" else model, pairs, grids[0])
-    spline = (
-        SplineModel(base, lattice_for(pairs.reference, grids[0], settings.cells)) if model == "ffd" else None
-    )
+    spline = SplineModel(base, lattice_for(pairs.reference, grids[0], settings.cells)) if model == "ffd" else None
     trust = robust_weights(base, (spline or base).held_out, pixel, progress)
     weights = trust if settings.robust else np.ones(len(pairs))
     matrix = base.matrix(weights)
@@ -81,9 +79,7 @@ def fit_pairs(
             notes=(*fit.notes, "An affine map fits the pairs exactly, so there is no smoothness to choose."),
         )
     if np.count_nonzero(weights) < fewest_pairs("ffd", pairs.ndim):
-        return replace(
-            fit, notes=(*fit.notes, "Fitted an affine map: too few trusted pairs remain for more.")
-        )
+        return replace(fit, notes=(*fit.notes, "Fitted an affine map: too few trusted pairs remain for more."))
 
     splines, lone = spline.fit(weights), base.indispensable(weights)
     found = Search()
@@ -96,9 +92,7 @@ def fit_pairs(
         most_flow = max(_FLOW_PER_AFFINE_ERROR * affine_error, _STEPS_ALWAYS_ALLOWED * flow_step)
         path = splines.path(probe_grid(spline.bending.lattice, grids[0]))
         found = search(path, scorer, flow_step, settings.walk, most_flow, progress)
-    chosen = np.array(
-        [found.regularization if settings.regularization == "auto" else settings.regularization], float
-    )
+    chosen = np.array([found.regularization if settings.regularization == "auto" else settings.regularization], float)
     errors = lengths(splines.smoother.held_out(chosen))[0]
     return replace(
         fit,

@@ -56,27 +56,21 @@ class GlobalModel:
         if (spare := len(pairs) - pairs.ndim - 1) >= 2 and extent(pairs.moving) > 0:
             targets = pairs.moving - pairs.moving.mean(axis=0)
             misses = targets - centred @ np.linalg.lstsq(centred, targets)[0]
-            needed[:] = (
-                5 * np.sqrt(np.sum(misses**2) / spare) * extent(pairs.reference) / extent(pairs.moving)
-            )
+            needed[:] = 5 * np.sqrt(np.sum(misses**2) / spare) * extent(pairs.reference) / extent(pairs.moving)
         if reference_grid is not None:
             needed = np.minimum(needed, 0.1 * np.ptp(reference_grid.corners() @ axes.T, axis=0))
-        rescued = spreads[
-            (spreads > np.maximum(needed, 1e-5 * spreads[0])) & (spreads < 2 * _THIN * spreads[0])
-        ]
+        rescued = spreads[(spreads > np.maximum(needed, 1e-5 * spreads[0])) & (spreads < 2 * _THIN * spreads[0])]
         return cls(name, pairs, 0.1 * rescued.min() / spreads[0] if rescued.size else _THIN)
 
     def matrix(self, weights: Floats) -> Floats:
         fit = self._fit(weights[None] @ self._terms)
         reference_centre = fit.reference_centres[0] + self._origins[0]
-        return affine_from(
-            fit.linear[0], fit.moving_centres[0] + self._origins[1] - fit.linear[0] @ reference_centre
-        )
+        return affine_from(fit.linear[0], fit.moving_centres[0] + self._origins[1] - fit.linear[0] @ reference_centre)
 
     def spanned_axes(self, weights: Floats) -> Floats:
         """As columns, the directions in which the weighted points are spread well."""
         fit = self._fit(weights[None] @ self._terms)
-        return fit.axes[0][:, fit.precisions[0] > 0]
+        return np.compress(fit.precisions[0] > 0, fit.axes[0], axis=1)
 
     def distances(self, weights: Floats) -> Floats:
         """For (B, N) weights, the (B, N) distances that each fit leaves."""
@@ -121,7 +115,7 @@ class GlobalModel:
     def _terms(self) -> Floats:
         """Per pair, the outer product of (1, reference, moving) and (1, reference). Their sums determine a fit."""
         left = np.column_stack([np.ones(len(self.pairs)), *self._centred])
-        return (left[:, :, None] * left[:, None, : self.pairs.ndim + 1]).reshape(len(left), -1)
+        return np.reshape(left[:, :, None] * left[:, None, : self.pairs.ndim + 1], (len(left), -1))
 
     def _without_each(self, weights: Floats) -> _Fits:
         return self._fit(weights @ self._terms - weights[:, None] * self._terms)
@@ -138,6 +132,7 @@ class GlobalModel:
         squares = squares * spanned
         precisions = spanned / np.where(spanned, squares, 1)
         cross = (products[:, ndim:] @ axes) * spanned[:, None]
+        linear: Floats
         if self.name == "translation":
             linear = np.broadcast_to(np.eye(ndim), cross.shape)
         elif self.name == "affine" and spanned.all():
@@ -161,8 +156,6 @@ def _rotations(cross: Floats) -> Floats:
     left, strengths, right = np.linalg.svd(cross)
     ties = (strengths[:, -2] <= 1e-12 * strengths[:, 0])[:, None, None]
     if ties.any():
-        left, _, right = np.linalg.svd(
-            cross + ties * np.where(size > 0, 1e-9 * size, 1) * np.eye(cross.shape[1])
-        )
+        left, _, right = np.linalg.svd(cross + ties * np.where(size > 0, 1e-9 * size, 1) * np.eye(cross.shape[1]))
     left[:, :, -1] *= np.sign(np.linalg.det(left @ right))[:, None]
     return np.asarray(left @ right)

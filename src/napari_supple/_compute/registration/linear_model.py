@@ -38,13 +38,9 @@ class LinearModel:
         probes = design if probes is None else _as_matrix("probes", probes, design.shape[1])
         targets = as_floats("targets", targets)
         if targets.ndim not in (1, 2) or len(targets) != len(design) or not targets.size:
-            raise InputError(
-                f"targets must have a row for each of design's {len(design)}; got shape {targets.shape}."
-            )
+            raise InputError(f"targets must have a row for each of design's {len(design)}; got shape {targets.shape}.")
         if max(design.shape) > MOST_PAIRS:
-            raise InputError(
-                f"design has shape {design.shape}, and the limit is {MOST_PAIRS} rows and columns."
-            )
+            raise InputError(f"design has shape {design.shape}, and the limit is {MOST_PAIRS} rows and columns.")
         self._tail = targets.shape[1:]
         targets = targets.reshape(len(targets), -1)
         check_finite_rows("targets", targets)
@@ -54,9 +50,7 @@ class LinearModel:
         self._free_axes, eased = axes[rank:].T, axes[:rank].T / strengths[:rank]
         features = design @ eased
         self._response = eased @ features.T
-        self._smoother = Smoother(
-            features @ features.T, design @ self._free_axes, targets, np.ones(len(design))
-        )
+        self._smoother = Smoother(features @ features.T, design @ self._free_axes, targets, np.ones(len(design)))
         self._path = self._smoother.path(probes @ self._response, probes @ self._free_axes)
 
     def parameters(self, regularization: float) -> Floats:
@@ -64,7 +58,7 @@ class LinearModel:
         if not regularization >= 0:
             raise InputError(f"regularization must be at least 0; got {regularization!r}.")
         free, forces = self._smoother.solve(regularization)
-        return (self._free_axes @ free + self._response @ forces).reshape(-1, *self._tail)
+        return np.reshape(self._free_axes @ free + self._response @ forces, (-1, *self._tail))
 
 
 def _as_matrix(name: str, values: ArrayLike, columns: int | None = None) -> Floats:
@@ -117,8 +111,6 @@ def constant_flow_sampling(
     check_choice("walk", walk, WALKS)
     smoother = model._smoother
     scorer = (
-        leave_one_out(smoother, smoother.weights, squared=False)
-        if criterion is None
-        else Scorer.one_by_one(criterion)
+        leave_one_out(smoother, smoother.weights, squared=False) if criterion is None else Scorer.one_by_one(criterion)
     )
     return search(model._path, scorer, flow_step, walk, math.inf, progress or silent)

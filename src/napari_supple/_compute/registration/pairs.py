@@ -44,9 +44,7 @@ def check_points(reference_points: ArrayLike, moving_points: ArrayLike) -> tuple
         _check_one("moving_points", moving_points),
     )
     if reference.shape[1] != moving.shape[1]:
-        raise InputError(
-            f"The reference points are {reference.shape[1]}D and the moving points {moving.shape[1]}D."
-        )
+        raise InputError(f"The reference points are {reference.shape[1]}D and the moving points {moving.shape[1]}D.")
     if len(reference) != len(moving):
         raise InputError(
             f"There are {len(reference)} reference points and {len(moving)} moving points. "
@@ -62,9 +60,7 @@ def _check_one(name: str, values: ArrayLike) -> Floats:
     if points.ndim != 2 or points.shape[1] not in (2, 3):
         raise InputError(f"{name} must have shape (N, 2) or (N, 3), one point a row; got {points.shape}.")
     if len(points) > MOST_PAIRS:
-        raise InputError(
-            f"{name} has {len(points)} points and the limit is {MOST_PAIRS}. Use a well-spread subset."
-        )
+        raise InputError(f"{name} has {len(points)} points and the limit is {MOST_PAIRS}. Use a well-spread subset.")
     check_finite_rows(name, points)
     return points
 
@@ -83,9 +79,7 @@ def merge_repeats(reference: Floats, moving: Floats) -> Pairs:
         np.stack([np.bincount(labels, column) / counts for column in points.T], axis=1)
         for points in (reference, moving)
     )
-    order = np.lexsort(
-        (*moving.T, *reference.T, np.linalg.norm(reference - np.median(reference, axis=0), axis=1))
-    )
+    order = np.lexsort((*moving.T, *reference.T, np.linalg.norm(reference - np.median(reference, axis=0), axis=1)))
     return Pairs(reference[order], moving[order], np.argsort(order)[labels])
 
 

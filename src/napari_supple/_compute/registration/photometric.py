@@ -48,9 +48,7 @@ def photometric_score(
         reference[:, ~mask[tuple(compared)]] = np.nan
 
     def score(transform: Transform) -> float:
-        warped = warp(
-            moving, transform, reference_grid=grid, moving_grid=moving_grid, cval=np.nan, channel_axis=0
-        )
+        warped = warp(moving, transform, reference_grid=grid, moving_grid=moving_grid, cval=np.nan, channel_axis=0)
         overlap = np.isfinite(reference) & np.isfinite(warped)
         if np.count_nonzero(overlap) < _FEWEST_PIXELS:
             return math.inf
@@ -67,14 +65,10 @@ def photometric_score(
 def _as_mask(mask: ImageLike, grid: Grid) -> Pixels:
     mask = as_image("mask", mask)
     if mask.shape != grid.shape:
-        raise InputError(
-            f"mask must have the reference image's spatial shape, {grid.shape}; got {mask.shape}."
-        )
+        raise InputError(f"mask must have the reference image's spatial shape, {grid.shape}; got {mask.shape}.")
     chosen = np.asarray(mask != 0)
     if np.count_nonzero(chosen) < _FEWEST_PIXELS:
-        raise InputError(
-            f"mask selects {np.count_nonzero(chosen)} pixels; at least {_FEWEST_PIXELS} are needed."
-        )
+        raise InputError(f"mask selects {np.count_nonzero(chosen)} pixels; at least {_FEWEST_PIXELS} are needed.")
     return chosen
 
 
@@ -90,9 +84,7 @@ def _thinned(window: list[slice], most_pixels: int) -> list[slice]:
     return [slice(part.start, part.stop, step) for part in window]
 
 
-def _load(
-    image: ImageLike, grid: Grid, window: list[slice], channel_axis: ChannelAxis
-) -> tuple[Pixels, Grid]:
+def _load(image: ImageLike, grid: Grid, window: list[slice], channel_axis: ChannelAxis) -> tuple[Pixels, Grid]:
     """The window as float32 (channels, *space), and its grid."""
     image = as_image("image", image)
     axes = spatial_axes(image.shape, grid.ndim, channel_axis, grid)

@@ -1,14 +1,11 @@
 """The public `register_landmarks`."""
 
-import math
-from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_supple._compute.core.arrays import Floats, ImageLike
+from napari_supple._compute.core.arrays import ImageLike
 from napari_supple._compute.core.checks import check_integer
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.grid import Grid, check_grid
@@ -125,11 +122,8 @@ def register_landmarks(
 
     score = criterion if callable(criterion) else None
     if criterion in PHOTOMETRIC_CRITERIA:
-        if reference_image is None or moving_image is None:
-            raise InputError(
-                f"criterion={criterion!r} compares the images: give reference_image and moving_image."
-            )
-        assert reference_grid is not None and moving_grid is not None
+        if reference_image is None or moving_image is None or reference_grid is None or moving_grid is None:
+            raise InputError(f"criterion={criterion!r} compares the images: give reference_image and moving_image.")
         images, correlation = (reference_image, moving_image), criterion == "photometric-correlation"
         score = photometric_score(
             images,

@@ -19,7 +19,8 @@ _MOST_PASSES = 6
 _SETTLED = 0.05
 _CAUCHY_WIDTH = 2.5
 _SUSPECT_WEIGHT = 0.1
-_LEAST_WEIGHT = 1e-8
+_WILD_SHARE = 0.25
+_LEAST_WEIGHT = 1e-10
 _STAGE = "Looking for mispaired landmarks"
 
 
@@ -48,25 +49,34 @@ def robust_weights(start: GlobalModel, held_out: HeldOut, pixel: float, progress
     for done in range(_MOST_PASSES):
         progress(done, _MOST_PASSES + 1, _STAGE)
         residuals, variances = held_out(weights)
-        previous = weights
-        weights = reweigh(
-            np.linalg.norm(residuals, axis=1) * np.sqrt(np.median(variances) / variances), len(pairs) // 2
-        )
+        # A pair far from the others is harder to predict, but that excuses only so much.
+        excuse = np.where(_wild(pairs.moving, residuals, weights), 1, np.sqrt(variances / np.median(variances)))
+        previous, weights = weights, reweigh(np.linalg.norm(residuals, axis=1) / excuse, len(pairs) // 2)
         if np.abs(weights - previous).max() < _SETTLED:
             break
     progress(_MOST_PASSES, _MOST_PASSES + 1, _STAGE)
+    return _guarded(pairs.moving, weights, np.nan_to_num(residuals), uncheckable, held_out)
 
-    # The guard: pairs are only set aside if that predicts all pairs, themselves included, better.
+
+def _guarded(moving: Floats, weights: Floats, residuals: Floats, uncheckable: Flags, held_out: HeldOut) -> Floats:
+    """Pairs are only set aside if that predicts all pairs, themselves included, better."""
     suspects = weights < _SUSPECT_WEIGHT
-    candidates = [plain, weights * ~suspects]
-    if suspects.any():
-        lone = suspects & ~_move_together(
-            pairs.moving - np.nan_to_num(residuals), np.nan_to_num(residuals), weights
-        )
-        if lone.any() and (lone != suspects).any():
-            candidates.append(plain * ~lone)
+    wild = suspects & _wild(moving, residuals, weights)  # Their huge errors would drown the comparison.
+    candidates = [1.0 * ~wild, weights * ~suspects]
+    if (suspects & ~wild).any():
+        lone = wild | (suspects & ~_move_together(moving - residuals, residuals, weights))
+        if (lone != wild).any() and (lone != suspects).any():
+            candidates.append(1.0 * ~lone)
     errors = np.array([np.linalg.norm(held_out(candidate)[0], axis=1) for candidate in candidates])
-    return candidates[np.argmin(errors[:, ~uncheckable & ~np.isnan(errors).any(axis=0)].sum(axis=1))]
+    judged = ~(wild | uncheckable | np.isnan(errors).any(axis=0))
+    return candidates[np.argmin(errors[:, judged].sum(axis=1))]
+
+
+def _wild(moving: Floats, residuals: Floats, weights: Floats) -> Flags:
+    """Pairs that no deformation explains: they miss by a large share of the way across the trusted pairs."""
+    trusted = moving[weights >= np.median(weights)]
+    reach = np.maximum(extent(trusted), np.linalg.norm(moving - residuals - trusted.mean(axis=0), axis=1))
+    return np.asarray(np.linalg.norm(residuals, axis=1) > _WILD_SHARE * reach)
 
 
 def _least_median_errors(model: GlobalModel, subset_size: int, rank: int) -> Floats:

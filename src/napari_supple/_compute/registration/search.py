@@ -84,9 +84,7 @@ def _as_score(value: float) -> float:
         raise InputError(f"A criterion must return one number; got {value!r}.") from None
 
 
-def search(
-    path: Path, scorer: Scorer, flow_step: float, walk: str, most_flow: float, progress: Progress
-) -> Search:
+def search(path: Path, scorer: Scorer, flow_step: float, walk: str, most_flow: float, progress: Progress) -> Search:
     """`most_flow` limits how far the exact walk goes. Beyond it only the backbone is scored."""
     backbone = path.spectrum.log_grid(_BACKBONE_PER_DECADE)
     notes, walked = [], None
@@ -100,9 +98,7 @@ def search(
             )
         else:
             backbone = _none()
-    samples, complete = walked or exact_walk(
-        path, backbone, flow_step, min(most_flow, MOST_STEPS * flow_step)
-    )
+    samples, complete = walked or exact_walk(path, backbone, flow_step, min(most_flow, MOST_STEPS * flow_step))
     if not complete:
         rest = "; suppler warps were sampled more coarsely" if backbone.size else ""
         notes.append(f"The constant-flow walk stopped at its limit after {len(samples)} samples{rest}.")
@@ -141,9 +137,7 @@ def _polish(tried: Floats, scores: Floats, scorer: Scorer, progress: Progress) -
         centre = logs[index + 1]
         with np.errstate(invalid="ignore"):  # A criterion may be infinite next to its minimum.
             found = minimize_scalar(
-                lambda shift, centre=centre: scorer(
-                    np.exp([centre + shift]), progress, "Polishing the choice"
-                )[0],
+                lambda shift, centre=centre: scorer(np.exp([centre + shift]), progress, "Polishing the choice")[0],
                 bounds=(logs[index] - centre, logs[index + 2] - centre),
                 method="bounded",
                 options={"xatol": 1e-4},

@@ -18,7 +18,7 @@ class Smoother:
         used = np.flatnonzero(weights)
         roots = np.sqrt(weights[used])[:, None]
         span, strengths, right = np.linalg.svd(roots * free[used], full_matrices=False)
-        rank = np.count_nonzero(strengths > 1e-12 * strengths.max(initial=0))
+        rank = int(np.sum(strengths > 1e-12 * strengths.max(initial=0)))
         span = span[:, :rank]
         self._solve_free = np.zeros(free.shape[::-1])
         self._solve_free[:, used] = (right[:rank].T / strengths[:rank]) @ (roots * span).T
@@ -54,13 +54,11 @@ class Smoother:
         residuals = forces / np.where(checkable, gains @ squares.T, np.nan)[:, None]
         if (unused := np.flatnonzero(self.weights == 0)).size:
             path = self.path(self._kernel[unused], self._free[unused])
-            residuals[:, :, unused] = self._unexplained[unused].T - path.combine(
-                self.spectrum.gains(regularizations)
-            )
+            residuals[:, :, unused] = self._unexplained[unused].T - path.combine(self.spectrum.gains(regularizations))
         return residuals
 
     def held_out_variances(self, regularization: float) -> Floats:
-        """The variance of each held-out residual, up to one factor, were the point's own weight 1. Needs no zero weights."""
+        """The relative variance of each held-out residual, were the point's own weight 1. No weight may be 0."""
         diagonal = self._vectors**2 @ self.spectrum.gains(np.array([regularization]))[0]
         with np.errstate(divide="ignore"):
-            return np.maximum(1 / (diagonal * regularization) - 1 / self.weights, 0) + 1
+            return np.asarray(np.maximum(1 / (diagonal * regularization) - 1 / self.weights, 0) + 1)

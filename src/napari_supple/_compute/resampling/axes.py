@@ -13,9 +13,7 @@ ChannelAxis = int | Sequence[int] | None
 _MOST_CHANNELS_IF_UNSTATED = 8
 
 
-def spatial_axes(
-    shape: tuple[int, ...], ndim: int, channel_axis: ChannelAxis, grid: Grid | None
-) -> tuple[int, ...]:
+def spatial_axes(shape: tuple[int, ...], ndim: int, channel_axis: ChannelAxis, grid: Grid | None) -> tuple[int, ...]:
     """The `ndim` axes of `shape` that are space.
 
     With axes to spare once `channel_axis` is set aside, a grid decides by its shape. Otherwise napari's rule

@@ -62,7 +62,8 @@ def _locate(positions: Floats, count: int, shape: Axes, strides: Axes, taps: Axe
             position = position if position < last else last
             first, last_first = np.floor(position + lead), last if len(taps) == 1 else max(last - 1.0, 0.0)
             first = first if first < last_first else last_first
-            fractions[axis, x] = position - first if position - first > _SNAP else 0.0
+            fraction = position - first
+            fractions[axis, x] = 0.0 if fraction < _SNAP else 1.0 if fraction > 1 - _SNAP else fraction
             offset += first * strides[axis]
         offsets[x], inside[x] = np.int64(offset if within else 0.0), within
 
@@ -78,9 +79,7 @@ def _mix(first: Any, second: Any, fraction: Any, rounds: bool | None) -> Any:
 
 
 @inner_kernel
-def _fetch(
-    source: Source, start: int, down: int, offsets: Indices, count: int, top: Pixels, bottom: Pixels
-) -> None:
+def _fetch(source: Source, start: int, down: int, offsets: Indices, count: int, top: Pixels, bottom: Pixels) -> None:
     """The words at `start` plus each offset, and those a line below."""
     words, last, furthest = source.words, len(source.words) - 1, 0
     for x in range(count):
@@ -91,14 +90,10 @@ def _fetch(
             at = np.uint64(offsets[x])
             top[x], bottom[x] = upper[at], lower[at]
         return
-    for line, fetched in enumerate(
-        (top, bottom)
-    ):  # At the end of the image a whole word is not left to read.
+    for line, fetched in enumerate((top, bottom)):  # At the end of the image a whole word is not left to read.
         for x in range(count):
             wanted = start + offsets[x] + line * down
-            fetched[x] = words[min(wanted, last)] >> np.uint64(
-                8 * source.pixels.itemsize * max(wanted - last, 0)
-            )
+            fetched[x] = words[min(wanted, last)] >> np.uint64(8 * source.pixels.itemsize * max(wanted - last, 0))
 
 
 @inner_kernel
@@ -136,9 +131,7 @@ def _linear(
         for plane in range(len(shape) - 1):
             for side in range(1 + apart):
                 top, bottom = corners[2 * plane, side], corners[2 * plane + 1, side]
-                _fetch(
-                    source, base + plane * deeper + side * right, down, scratch.offsets, count, top, bottom
-                )
+                _fetch(source, base + plane * deeper + side * right, down, scratch.offsets, count, top, bottom)
     left_shift, right_shift = (
         np.uint64(8 * size * (base - held)),
         np.uint64(8 * size * (base - held + beside)),
@@ -152,9 +145,7 @@ def _linear(
             c = real(_unpack(bottom_left[x] >> left_shift, like, kind))
             d = real(_unpack(bottom_right[x] >> right_shift, like, kind))
             across = fractions[len(shape) - 1, x]
-            value = _mix(
-                _mix(a, b, across, rounds), _mix(c, d, across, rounds), fractions[len(shape) - 2, x], rounds
-            )
+            value = _mix(_mix(a, b, across, rounds), _mix(c, d, across, rounds), fractions[len(shape) - 2, x], rounds)
             blended[x] = _mix(blended[x], value, fractions[0, x], rounds) if plane else value
     return held
 
@@ -243,9 +234,7 @@ def sample_points(
 ) -> None:
     """Sample at given (rows, D, width) positions."""
     for row in range(len(positions)):
-        _sample_run(
-            source, taps, rounds, scratch, positions[row], positions.shape[2], target, row_starts[row]
-        )
+        _sample_run(source, taps, rounds, scratch, positions[row], positions.shape[2], target, row_starts[row])
 
 
 @inner_kernel
@@ -288,9 +277,7 @@ def sample_spline(
                 for axis in range(ndim):
                     a, b = expanded[k, j, axis][left:], expanded[k + deeper, j, axis][left:]
                     c, d = expanded[k + 2 * deeper, j, axis][left:], expanded[k + 3 * deeper, j, axis][left:]
-                    _combine(
-                        slabs[1][z], a, b, c, d, affine[axis, 0] * z + affine[axis, 2], count, slab[j, axis]
-                    )
+                    _combine(slabs[1][z], a, b, c, d, affine[axis, 0] * z + affine[axis, 2], count, slab[j, axis])
             for y in range(top, bottom):
                 j = rows[0][y]
                 for axis in range(ndim):

@@ -19,9 +19,7 @@ _BLOCK_SIDE = {2: 2048, 3: 128}
 _SMALLEST_BLOCK_SIDE = 16
 
 
-def resample_lazily(
-    image: da.Array, axes: tuple[int, ...], pixel_map: PixelMap, order: int, fill: Any
-) -> da.Array:
+def resample_lazily(image: da.Array, axes: tuple[int, ...], pixel_map: PixelMap, order: int, fill: Any) -> da.Array:
     # Shrinking output takes smaller blocks, so that the source behind each stays the same size.
     zooms = np.maximum(np.abs(pixel_map.affine[:-1, :-1]).max(axis=0), 1)
     sides = np.maximum(np.round(_BLOCK_SIDE[len(axes)] / zooms), _SMALLEST_BLOCK_SIDE).astype(int)
@@ -48,7 +46,8 @@ def resample_lazily(
             pieces = [(image.name, *shape_with(channel, axes, source)) for source in sources]
             ends = [(limit.name, *channel) for limit in limits]
             tasks[(name, *shape_with(channel, axes, block))] = (work, pieces, ends)
-    graph = HighLevelGraph.from_collections(name, tasks, dependencies=[image, *limits])
+    inputs: list[Any] = [image, *limits]
+    graph = HighLevelGraph.from_collections(name, tasks, dependencies=inputs)
     return da.Array(graph, name, chunks, meta=np.empty((0,) * image.ndim, image.dtype))
 
 
@@ -60,9 +59,7 @@ def _overlaps(edges: Indices, start: int, stop: int) -> list[Overlap]:
     found = []
     for number in range(np.searchsorted(edges, start, "right") - 1, np.searchsorted(edges, stop)):
         low, high = max(start, edges[number]), min(stop, edges[number + 1])
-        found.append(
-            (number, slice(low - edges[number], high - edges[number]), slice(low - start, high - start))
-        )
+        found.append((number, slice(low - edges[number], high - edges[number]), slice(low - start, high - start)))
     return found
 
 
@@ -86,9 +83,7 @@ def _warp_block(
     pieces: list[Pixels],
     ends: list[Pixels],
 ) -> Pixels:
-    crop = np.empty(
-        shape_with(pieces[0].shape, axes, tuple(axis[-1][2].stop for axis in overlaps)), pieces[0].dtype
-    )
+    crop = np.empty(shape_with(pieces[0].shape, axes, tuple(axis[-1][2].stop for axis in overlaps)), pieces[0].dtype)
     everything = (slice(None),) * crop.ndim
     for piece, overlap in zip(pieces, product(*overlaps), strict=True):
         _, taken, placed = zip(*overlap, strict=True)

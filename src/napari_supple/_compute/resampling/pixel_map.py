@@ -46,9 +46,7 @@ class PixelMap:
         """A box that holds every source position: a spline stays within the range of its control points."""
         corners = self.grid.corners()
         cells = np.clip(apply_affine(self.lattice.from_world, corners), 0, self.lattice.cells).astype(int)
-        near = tuple(
-            slice(low, high + DEGREE + 1) for low, high in zip(cells.min(0), cells.max(0), strict=True)
-        )
+        near = tuple(slice(low, high + DEGREE + 1) for low, high in zip(cells.min(0), cells.max(0), strict=True))
         shifts = self.coefficients[near].reshape(-1, self.grid.ndim)
         landed = apply_affine(self.affine, self.grid.to_index(corners))
         return landed.min(0) + shifts.min(0), landed.max(0) + shifts.max(0)

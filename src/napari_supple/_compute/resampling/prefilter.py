@@ -19,15 +19,13 @@ def cubic_coefficients(image: Pixels, ndim: int, progress: Progress, threads: in
     spatial = range(image.ndim - ndim, image.ndim)
     shape = [length + 3 * (axis in spatial) for axis, length in enumerate(image.shape)]
     padded = np.empty(shape, working_dtype(image.dtype))
-    inner = padded[(..., *[slice(1, -2)] * ndim)]
+    inner = padded[tuple(slice(1, -2) if axis in spatial else slice(None) for axis in range(image.ndim))]
     inner[...] = image
-    holes = ~np.isfinite(inner) if image.dtype.kind == "f" else np.False_
+    holes = ~np.isfinite(inner) if image.dtype.kind == "f" else np.zeros(0, bool)
     if holes.any():
         # The filter is recursive: one NaN would fill the image. Bridge it now, and put it back after.
         for channel in np.ndindex(image.shape[:-ndim]):
-            nearest = ndimage.distance_transform_edt(
-                holes[channel], return_distances=False, return_indices=True
-            )
+            nearest = ndimage.distance_transform_edt(holes[channel], return_distances=False, return_indices=True)
             inner[channel] = np.nan_to_num(inner[channel][tuple(nearest)], posinf=0, neginf=0)
     for axis in spatial:
         across = spatial[0] if axis != spatial[0] else spatial[1]

@@ -78,7 +78,7 @@ def _kernel_dtype(dtype: np.dtype[Any], order: int) -> np.dtype[Any]:
 def _flatten(array: Pixels, ndim: int) -> tuple[Pixels, Indices, tuple[int, ...]]:
     """The array's memory in a line, where each channel starts, and the strides of the last `ndim` axes."""
     memory_order = np.argsort(array.strides)[::-1]
-    dense = np.require(array.transpose(memory_order), requirements="CA")
+    dense = np.require(array.transpose(memory_order), requirements=["C", "A"])
     steps = np.cumprod([1, *dense.shape[:0:-1]])[::-1][np.argsort(memory_order)]
     channels = [step * np.arange(length) for step, length in zip(steps[:-ndim], array.shape, strict=False)]
     starts = reduce(np.add.outer, channels, np.zeros(1, np.intp)).ravel()
@@ -97,9 +97,7 @@ def _source(pixels: Pixels, shape: tuple[int, ...], limits: Floats) -> kernels.S
 
 def _target(out: Pixels, ndim: int, fill: Any) -> kernels.Target:
     flat, channels, strides = _flatten(out, ndim)
-    return kernels.Target(
-        flat, channels, out.dtype.type(fill), (strides[0] * (ndim == 3), strides[-2], strides[-1])
-    )
+    return kernels.Target(flat, channels, out.dtype.type(fill), (strides[0] * (ndim == 3), strides[-2], strides[-1]))
 
 
 def _kernel_arguments(
@@ -132,9 +130,7 @@ def _by_strips(source: kernels.Source, order: int, target: kernels.Target, pixel
     grid, lattice, ndim = pixel_map.grid, pixel_map.lattice, pixel_map.grid.ndim
     width = grid.shape[-1]
     nodes = tuple(count + 1 for count in lattice.cells)
-    spline = _source(
-        np.moveaxis(pixel_map.coefficients, -1, 0), nodes, np.tile(float_limits(np.float64), (ndim, 1))
-    )
+    spline = _source(np.moveaxis(pixel_map.coefficients, -1, 0), nodes, np.tile(float_limits(np.float64), (ndim, 1)))
 
     def along_rows(matrix: Floats, firsts: Floats) -> Floats:
         return apply_affine(matrix, firsts)[:, :, None] + np.outer(matrix[:-1, -2], np.arange(width))

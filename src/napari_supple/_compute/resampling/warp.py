@@ -84,9 +84,7 @@ def warp(
         and output_shape is None
         and moving_grid != Grid(moving_grid.shape, unit=moving_grid.unit)
     ):
-        raise InputError(
-            "The moving image is calibrated, so give the reference_grid that the output should take."
-        )
+        raise InputError("The moving image is calibrated, so give the reference_grid that the output should take.")
     reference_grid = reference_grid or Grid(moving_grid.shape)
     if output_shape is not None:
         lengths = _spatial_lengths(output_shape, image.shape, axes)
@@ -111,21 +109,15 @@ def warp(
 def _grid_to_use(name: str, given: Grid | None, fitted: Grid | None, ndim: int) -> Grid | None:
     check_grid(name, given, ndim)
     if given and fitted and given.unit and fitted.unit and given.unit != fitted.unit:
-        raise InputError(
-            f"{name} is in {given.unit}, but the transform was fitted in {fitted.unit}. Convert the grid."
-        )
+        raise InputError(f"{name} is in {given.unit}, but the transform was fitted in {fitted.unit}. Convert the grid.")
     return given or fitted
 
 
-def _spatial_lengths(
-    output_shape: Sequence[int], image_shape: tuple[int, ...], axes: tuple[int, ...]
-) -> Sequence[int]:
+def _spatial_lengths(output_shape: Sequence[int], image_shape: tuple[int, ...], axes: tuple[int, ...]) -> Sequence[int]:
     if np.shape(output_shape) == (len(axes),):
         return output_shape
     others = [axis for axis in range(len(image_shape)) if axis not in axes]
-    if np.shape(output_shape) == (len(image_shape),) and all(
-        output_shape[a] == image_shape[a] for a in others
-    ):
+    if np.shape(output_shape) == (len(image_shape),) and all(output_shape[a] == image_shape[a] for a in others):
         return [output_shape[axis] for axis in axes]
     raise InputError(f"output_shape must give the {len(axes)} spatial lengths; got {output_shape!r}.")
 

@@ -33,9 +33,7 @@ def invert(
         _, nearest = KDTree(forward(starts)).query(targets[lost], _RESTARTS)
         for column in nearest.T:
             again = np.isnan(found[lost, 0])
-            found[lost[again]] = _newton(
-                forward, jacobian, targets[lost[again]], starts[column[again]], tolerance
-            )
+            found[lost[again]] = _newton(forward, jacobian, targets[lost[again]], starts[column[again]], tolerance)
     return found
 
 

@@ -145,9 +145,7 @@ class Transform:
             jacobian += np.tensordot(slopes, self.spline.lattice.from_world[:-1, :-1], axes=1)
         return jacobian
 
-    def _tabulate(
-        self, evaluate: Callable[[Grid], Floats], grid: Grid | None, tail: tuple[int, ...]
-    ) -> Floats:
+    def _tabulate(self, evaluate: Callable[[Grid], Floats], grid: Grid | None, tail: tuple[int, ...]) -> Floats:
         check_grid("grid", grid, self.ndim)
         whole = grid or self.reference_grid
         if whole is None:

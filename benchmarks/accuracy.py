@@ -1,0 +1,68 @@
+"""Held-out error beside an interpolating thin-plate spline, and the precision of the search."""
+
+import numpy as np
+from scipy.interpolate import RBFInterpolator
+
+from napari_supple import register_landmarks
+from napari_supple._compute.registration.domain import lattice_for
+from napari_supple._compute.registration.global_models import GlobalModel
+from napari_supple._compute.registration.pairs import merge_repeats
+from napari_supple._compute.registration.spline_model import SplineModel
+from napari_supple._compute.transforms.transform import Transform
+
+
+def swap(points, share, rng):
+    """`points` with about `share` of the rows exchanged two by two, and which rows those are."""
+    rows = rng.choice(len(points), 2 * max(1, round(share * len(points) / 2)), replace=False)
+    swapped = points.copy()
+    swapped[rows] = points[rows.reshape(-1, 2)[:, ::-1].ravel()]
+    return swapped, np.isin(np.arange(len(points)), rows)
+
+
+def against_thin_plate(cases, swapped_share=0.0, seed=0):
+    """Five-fold cross-validation, in which only training pairs are swapped. Errors are geometric means of cases."""
+    rng = np.random.default_rng(seed)
+    means, flags, truths = [], [], []
+    for reference, moving, grid in cases:
+        errors = np.empty((2, len(reference)))
+        for test in np.array_split(rng.permutation(len(reference)), 5):
+            source, target = np.delete(reference, test, axis=0), np.delete(moving, test, axis=0)
+            wrong = np.zeros(len(source), bool)
+            if swapped_share:
+                target, wrong = swap(target, swapped_share, rng)
+            fitted = register_landmarks(source, target, reference_grid=grid)
+            _, distinct = np.unique(source, axis=0, return_index=True)
+            spline = RBFInterpolator(source[distinct], target[distinct], kernel="thin_plate_spline")
+            for row, predict in enumerate((fitted.transform, spline)):
+                errors[row, test] = np.linalg.norm(predict(reference[test]) - moving[test], axis=1)
+            flags.append(fitted.suspects)
+            truths.append(wrong)
+        means.append(errors.mean(axis=1))
+    ours, theirs = np.exp(np.log(means).mean(axis=0))
+    flags, truths = np.concatenate(flags), np.concatenate(truths)
+    caught = flags[truths].mean() if truths.any() else np.nan
+    return {
+        "ours": ours,
+        "spline": theirs,
+        "ratio": ours / theirs,
+        "caught": caught,
+        "false": flags[~truths].mean(),
+    }
+
+
+def search_precision(reference, moving, grid):
+    """The walk's largest step and the choice's distance from a 5000-point grid's, as mean flow on 96² pixels."""
+    fitted = register_landmarks(reference, moving, reference_grid=grid)
+    pairs = merge_repeats(reference, moving)
+    weights = np.empty(len(pairs))
+    weights[pairs.pair_of_row] = fitted.weights
+    model = SplineModel(GlobalModel.for_pairs("affine", pairs, grid), lattice_for(pairs.reference, grid, None))
+    fits, pixels = model.fit(weights), grid.resized((96, 96))
+
+    def largest_step(regularizations):
+        fields = np.array([Transform(*fits.at(value)).displacement_field(pixels) for value in regularizations])
+        return np.linalg.norm(np.diff(fields, axis=0), axis=-1).mean(axis=(1, 2)).max()
+
+    dense = np.geomspace(*fitted.search.backbone_regularizations[[0, -1]], 5000)
+    scores = np.linalg.norm(fits.smoother.held_out(dense), axis=1) @ weights
+    return largest_step(fitted.search.regularizations), largest_step([fitted.regularization, dense[scores.argmin()]])
