@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.interpolate import RBFInterpolator
 
+from benchmarks import real_data
+from benchmarks.timing import row, table
 from napari_supple import register_landmarks
 from napari_supple._compute.registration.domain import lattice_for
 from napari_supple._compute.registration.global_models import GlobalModel
@@ -66,3 +68,25 @@ def search_precision(reference, moving, grid):
     dense = np.geomspace(*fitted.search.backbone_regularizations[[0, -1]], 5000)
     scores = np.linalg.norm(fits.smoother.held_out(dense), axis=1) @ weights
     return largest_step(fitted.search.regularizations), largest_step([fitted.regularization, dense[scores.argmin()]])
+
+
+def search():
+    table("Search, worst of 108 histology pairings", "Slide", "Largest step", "Choice from a 5000-point grid's")
+    for side in (512, 2048, 16_384):
+        step, miss = np.max([search_precision(*case) for case in real_data.histology_landmarks(side)], axis=0)
+        row(f"{side} px", f"{step:.2f} px", f"{miss:.3f} px")
+
+
+def held_out():
+    columns = "Landmarks", "Swapped", "Supple", "Thin-plate spline", "Ratio", "Target", "Swaps flagged", "False flags"
+    table("Mean held-out error", *columns)
+    for name, cases, unit, share, target in (
+        ("108 histology pairings", real_data.histology_landmarks, "px", 0, "0.88"),
+        ("108 histology pairings", real_data.histology_landmarks, "px", 0.1, "0.10"),
+        ("17 Lung250M cases", real_data.lung_landmarks, "mm", 0, "0.97"),
+        ("17 Lung250M cases", real_data.lung_landmarks, "mm", 0.1, ""),
+    ):
+        result = against_thin_plate(cases(), share)
+        errors = [f"{result[who]:.2f} {unit}" for who in ("ours", "spline")]
+        caught = f"{result['caught']:.1%}" if share else ""
+        row(name, f"{share:.0%}", *errors, f"{result['ratio']:.3f}", target, caught, f"{result['false']:.2%}")

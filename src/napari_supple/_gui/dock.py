@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from magicgui.widgets import CheckBox, Widget
 from napari.viewer import ViewerModel
-from qtpy.QtCore import QSize, Qt
+from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtWidgets import QFormLayout, QLabel, QScrollArea, QVBoxLayout, QWidget
 
 from napari_supple._compute.core.errors import Cancelled, InputError
@@ -69,6 +69,12 @@ class Dock(QScrollArea):
         self.viewer.events.theme.connect(self._follow_theme)
         self._follow_theme()
 
+    def changeEvent(self, event: QEvent) -> None:  # type: ignore[override]
+        # napari closes a dock by taking its parent away, and may never delete it.
+        if event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self.job.cancel()
+        super().changeEvent(event)
+
     def sizeHint(self) -> QSize:
         return QSize(350, 700)
 
@@ -78,6 +84,9 @@ class Dock(QScrollArea):
             self.start()
         except InputError as error:
             self._report_failure(error)
+            return
+        for choice in self._choices:
+            choice.settle()
 
     def start(self) -> None:
         raise NotImplementedError

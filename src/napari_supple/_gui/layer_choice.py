@@ -55,19 +55,23 @@ class LayerChoice(ComboBox):
 
     def refresh(self) -> None:
         self._refreshing = True
-        layers = self._layers()
-        self._settled &= self.value in layers
+        layers, previous = self._layers(), self.value
+        self._settled &= previous in layers
         self.reset_choices()
-        if not self._settled and (candidates := [layer for layer in layers if not is_result(layer)]):
+        if self._settled:
+            self.value = previous  # magicgui tells choices apart by name, and so loses a renamed one.
+        elif candidates := [layer for layer in layers if not is_result(layer)]:
             self.value = self._guess(candidates)
         self._refreshing = False
 
     def layer(self) -> Layer:
-        """The choice, which from now on stays as it is."""
         if self.value is None:
             raise InputError(f"{self.label}: there is no {self._kind.__name__} layer to choose. Add one first.")
-        self._settled = True
         return self.value
+
+    def settle(self) -> None:
+        """Stop guessing, as if the user had chosen."""
+        self._settled = True
 
     def _layers(self) -> list[Layer]:
         return [layer for layer in self._viewer.layers if isinstance(layer, self._kind)]

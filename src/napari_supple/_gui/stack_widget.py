@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from magicgui.widgets import ComboBox, SpinBox
 from napari.layers import Image, Points
+from napari.utils.colormaps import AVAILABLE_COLORMAPS
 from napari.viewer import Viewer
 
 from napari_supple._compute.core.errors import InputError
@@ -112,8 +113,7 @@ class StackWidget(Dock):
             name=f"{run.name} embedding",
             features={"frame": np.arange(len(coordinates))}
             | {f"axis_{k}": axis for k, axis in enumerate(coordinates.T)},
-            face_color="frame",
-            face_colormap="viridis",
+            face_color=AVAILABLE_COLORMAPS["viridis"].map(np.linspace(0, 1, len(coordinates))),
             border_width=0,
             size=size / 50,
             metadata={"embedding": result.embedding},
