@@ -35,8 +35,8 @@ def against_thin_plate(cases, swapped_share=0.0, seed=0):
             fitted = register_landmarks(source, target, reference_grid=grid)
             _, distinct = np.unique(source, axis=0, return_index=True)
             spline = RBFInterpolator(source[distinct], target[distinct], kernel="thin_plate_spline")
-            for row, predict in enumerate((fitted.transform, spline)):
-                errors[row, test] = np.linalg.norm(predict(reference[test]) - moving[test], axis=1)
+            for which, predict in enumerate((fitted.transform, spline)):
+                errors[which, test] = np.linalg.norm(predict(reference[test]) - moving[test], axis=1)
             flags.append(fitted.suspects)
             truths.append(wrong)
         means.append(errors.mean(axis=1))

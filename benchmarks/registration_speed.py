@@ -22,7 +22,7 @@ SCAN = "150 x 512² int16", (150, 512, 512), (), np.int16
 def landmarks(shape, count):
     """A turn of 3 degrees, a wave of 1% of the size, and a pixel of noise."""
     rng = np.random.default_rng(0)
-    reference = rng.uniform(0, shape, (count, len(shape)))
+    reference = rng.uniform(0, np.subtract(shape, 1), (count, len(shape)))
     moving = reference + max(shape) / 100 * np.sin(6 * reference[:, ::-1] / max(shape))
     moving[:, -2:] += (reference[:, -2:] - np.divide(shape[-2:], 2)) @ [[0, -0.05], [0.05, 0]]
     return reference, moving + rng.normal(size=moving.shape)

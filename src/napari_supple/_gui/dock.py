@@ -69,7 +69,7 @@ class Dock(QScrollArea):
         self.viewer.events.theme.connect(self._follow_theme)
         self._follow_theme()
 
-    def changeEvent(self, event: QEvent) -> None:  # type: ignore[override]
+    def changeEvent(self, event: QEvent) -> None:
         # napari closes a dock by taking its parent away, and may never delete it.
         if event.type() == QEvent.Type.ParentChange and self.parent() is None:
             self.job.cancel()

@@ -19,6 +19,18 @@ def test_cancelling_drops_waiting_tasks():
     assert 0 < len(begun) < 1000
 
 
+def test_an_error_on_any_thread_reaches_the_caller():
+    together = threading.Barrier(2, timeout=10)
+
+    def fail_on_the_helper(task):
+        together.wait()
+        if threading.current_thread() is not threading.main_thread():
+            raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        run_tasks(fail_on_the_helper, range(2), threads=2)
+
+
 def test_overlapping_jobs_restore_the_blas_threads():
     def counts():
         return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,6 +24,22 @@ def summing_kernel(function: Function) -> Function:
 def inner_kernel(function: Function) -> Function:
     """For what only kernels call. It cannot allocate, and so counts no references, which threads would fight over."""
     return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, fastmath={"contract"})
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """In a kernel, ask for `array[index]` to be brought into the cache. Any index is safe: nothing is read."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(start, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        to_read, every_level, as_data = map(cgutils.int32_t, (0, 3, 1))
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, to_read, every_level, as_data])
+        return context.get_dummy_value()
+
+    return numba.void(array, numba.int64), emit
 
 
 def _compile(function: Function, **options: Any) -> Function:

@@ -5,6 +5,7 @@ Plain threads, unlike numba's own pool, are safe when two jobs run at once.
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -40,14 +41,29 @@ def run_tasks(
     threads: int | None = None,
 ) -> None:
     """Do `work` on every task. An error, or `Cancelled` from `progress`, drops the tasks not yet begun."""
-    threads = min(threads or thread_count(), len(tasks))
+    waiting = deque(tasks)
+
+    def drain(report: Progress) -> None:
+        try:
+            while True:
+                try:
+                    task = waiting.popleft()
+                except IndexError:
+                    return
+                work(task)
+                report(len(tasks) - len(waiting), len(tasks), stage)
+        finally:
+            waiting.clear()
+
     progress(0, len(tasks), stage)
-    pool = ThreadPoolExecutor(max(threads, 1))
-    try:
-        for done, _ in enumerate(pool.map(work, tasks) if threads > 1 else map(work, tasks), 1):
-            progress(done, len(tasks), stage)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    n_helpers = min(threads or thread_count(), len(tasks)) - 1
+    # The caller works too. If it only waited, its helpers would often start on one core.
+    with ThreadPoolExecutor(max(n_helpers, 1)) as pool:
+        helpers = [pool.submit(drain, silent) for _ in range(n_helpers)]
+        drain(progress)
+    for helper in helpers:
+        helper.result()
+    progress(len(tasks), len(tasks), stage)
 
 
 _blas_lock = threading.Lock()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from napari_supple._compute.core.arrays import Flags, Floats, Indices, Pixels
-from napari_supple._compute.core.jit import inner_kernel, kernel
+from napari_supple._compute.core.jit import inner_kernel, kernel, prefetch
 
 RUN = 544  # Not a power of two, so that the rows of the scratch space do not collide in the cache.
 WORD = 8
@@ -89,6 +89,8 @@ def _fetch(source: Source, start: int, down: int, offsets: Indices, count: int, 
         for x in range(count):
             at = np.uint64(offsets[x])
             top[x], bottom[x] = upper[at], lower[at]
+        for x in range(0, count, 8):  # The next rows mostly want the lines below, which the CPU cannot foresee.
+            prefetch(source.pixels, start + offsets[x] + 3 * down)
         return
     for line, fetched in enumerate((top, bottom)):  # At the end of the image a whole word is not left to read.
         for x in range(count):

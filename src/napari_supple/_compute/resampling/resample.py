@@ -16,7 +16,7 @@ from napari_supple._compute.resampling.pixel_map import PixelMap
 from napari_supple._compute.resampling.prefilter import cubic_coefficients
 from napari_supple._compute.transforms.lattice import DEGREE
 
-_VALUES_PER_TASK = 2**21
+_VALUES_PER_TASK = 2**20
 _FEWEST_VALUES_PER_THREAD = 2**17
 _POSITIONS_PER_STRIP = 2**15
 
