@@ -18,7 +18,6 @@ def widgets():
     from qtpy.QtWidgets import QApplication
 
     table("Button to result layers, drawing included", "Widget", "Input", "Time")
-    viewer = napari.Viewer()
 
     def press(widget):
         widget.run()
@@ -27,20 +26,21 @@ def widgets():
             time.sleep(0.001)
         assert widget.result is not None, widget.details.text()
 
-    def measure(title, name):
+    def measure(viewer, title, name):
         _, widget = viewer.window.add_plugin_dock_widget("napari-supple", title)
         row(title, name, milliseconds(seconds(partial(press, widget), 3)))
-        viewer.layers.clear()
+        viewer.close()
 
     for name, shape, *kind in (SMALL, RGB, GREY, VOLUME):
+        viewer = napari.Viewer()
         for points in landmarks(shape, 50):
             viewer.add_image(texture(shape, *kind))
             viewer.add_points(points)
-        measure("Register with landmarks", name)
+        measure(viewer, "Register with landmarks", name)
     for n_frames in (180, 2000):
+        viewer = napari.Viewer()
         viewer.add_image(data.heart(n_frames=n_frames, size=256).stack)
-        measure("Embed and denoise stack", f"{n_frames} x 256² uint16")
-    viewer.close()
+        measure(viewer, "Embed and denoise stack", f"{n_frames} x 256² uint16")
 
 
 def starting():

@@ -87,7 +87,11 @@ def test_pyramids_stay_lazy_pyramids(viewer, dock, press, rng):
     image, points = rng.integers(1, 255, (64, 80), np.uint8), rng.uniform(5, 30, (8, 2))
     levels = [da.from_array(image[::step, ::step], 16) for step in (1, 2)]
     add_pair(viewer, levels, levels, points, points + np.array([4, 6]))
+    dock.model.value = "rigid"
     press(dock)
+    dock.model.value = "ffd"
+    press(dock)
+    assert len(viewer.layers) == 5
     fine, coarse = viewer.layers["b warped"].data
     assert isinstance(fine, da.Array)
     np.testing.assert_array_equal(fine[:-4, :-6], image[4:, 6:])
@@ -106,6 +110,25 @@ def test_a_new_run_replaces_only_an_untouched_result(viewer, dock, press, shifte
     press(dock)
     assert len(viewer.layers) == 7
     assert dock.moving_image.value.name == "b"
+
+
+def test_results_follow_corrected_pairs_and_a_moved_reference(viewer, press):
+    widget = open_demo(viewer, "sections")
+    press(widget)
+    points, rings = viewer.layers["moving points"], viewer.layers["moving section suspects"]
+    for swapped, expected in (([11, 26], []), ([2, 3, 30], [2, 3, 30])):
+        order = np.arange(40)
+        order[swapped] = np.roll(swapped, 1)
+        points.data = points.data[order]
+        for name in ("reference section", "reference points"):
+            viewer.layers[name].translate += 50
+        press(widget)
+        assert rings.features["pair"].tolist() == expected
+    assert rings.text.values.tolist() == ["2", "3", "30"]
+    np.testing.assert_allclose(rings.data_to_world(rings.data[2]), viewer.layers["reference points"].data[30] + 100)
+    np.testing.assert_allclose(viewer.layers["moving section warped"].translate, (100, 100))
+    np.testing.assert_array_equal(viewer.layers["moving section warped"].data, widget.result.warped.levels[0])
+    assert len(viewer.layers) == 6
 
 
 def test_a_result_is_called_stale_once_the_points_change(viewer, dock, press, shifted):

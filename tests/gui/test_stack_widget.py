@@ -24,8 +24,11 @@ def test_the_demo_gives_what_the_api_gives(viewer, press):
     np.testing.assert_allclose(points.data[:, ::-1], embedding.coordinates)
     np.testing.assert_allclose(widget.residual_plot.line.getData()[1], embedding.residual_variance)
     assert 128 < points.extent.world[0, 1] < points.extent.world[1, 1] < 300
+    widget.n_neighbors.value = 20
     press(widget)
     assert len(viewer.layers) == 3
+    np.testing.assert_allclose(points.data[:, ::-1], embed_stack(stack, n_neighbors=20).coordinates)
+    assert 128 < points.extent.world[0, 1] < points.extent.world[1, 1] < 300
 
 
 def test_plot_and_slider_follow_each_other(viewer, dock, press, qtbot):

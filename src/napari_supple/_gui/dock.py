@@ -11,7 +11,6 @@ from napari_supple._compute.core.errors import Cancelled, InputError
 from napari_supple._gui.background import JobControls
 from napari_supple._gui.layer_choice import LayerChoice
 from napari_supple._gui.plots import Plot
-from napari_supple._gui.result_layers import ResultSlot
 
 
 def form(widgets: Sequence[Widget]) -> QWidget:
@@ -40,7 +39,7 @@ class Dock(QScrollArea):
 
     def __init__(self, viewer: ViewerModel, action: str) -> None:
         super().__init__()
-        self.viewer, self.results = viewer, ResultSlot(viewer)
+        self.viewer = viewer
         self.job = JobControls(action, self._report_failure)
         self.job.run_button.clicked.connect(self.run)
         self.headline, self.details = _text("font-weight: bold"), _text()

@@ -138,6 +138,15 @@ class Place:
         return _factors(self.units[-2:], str(last) if _measures(last, "[length]") else None)
 
 
+def copy_place(source: Layer, target: Layer) -> None:
+    """For layers with as many axes. Each assignment redraws, so it is skipped when they agree."""
+    new, old = Place.of(source), Place.of(target)
+    if not np.array_equal(new.affine, old.affine) or (new.units, new.axis_labels) != (old.units, old.axis_labels):
+        for name in ("units", "axis_labels", "scale", "translate", "rotate", "shear"):
+            setattr(target, name, getattr(source, name))
+        target.affine = source.affine.affine_matrix
+
+
 def frame_at(layer: Layer, viewer_point: tuple[float, ...], viewer_units: Any, axis: int) -> int:
     """The index along `axis` of the layer that the viewer's sliders show."""
     point = np.array(viewer_point[-layer.ndim :]) / _to_viewer(layer, viewer_units)

@@ -18,7 +18,7 @@ from napari_supple._gui.landmark_input import LandmarkInput, read_landmark_input
 from napari_supple._gui.layer_adapter import Place
 from napari_supple._gui.layer_choice import LayerChoice, as_moving, as_reference
 from napari_supple._gui.plots import ScorePlot
-from napari_supple._gui.result_layers import display_settings
+from napari_supple._gui.result_layers import display_settings, show_result
 from napari_supple._workflows.register_images import RegisteredPair, register_images
 from napari_supple._workflows.summaries import describe_registration, describe_spacing, score_curve
 
@@ -122,7 +122,7 @@ class RegisterWidget(Dock):
             **run.moving_place.with_space_of(run.reference_place, ndim).arguments(),
             **run.display,
         )
-        self.results.show(warped, run.layers, above=run.layers[::2])
+        show_result(self.viewer, warped, run.layers, above=run.layers[::2])
         self._mark_suspects(run, result)
         self.result, self._shown = result, run
         self.plot.show_curve(score_curve(result.registration))
@@ -136,9 +136,6 @@ class RegisterWidget(Dock):
         """Rings on the reference image, so that the user's own Points layers are left alone."""
         registration, grid, name = result.registration, result.warped.grid, f"{run.name} suspects"
         rows = np.flatnonzero(registration.suspects)
-        if not rows.size:
-            self.results.clear(name, run.layers)
-            return
         rings = Points(
             grid.to_index(registration.reference_points[rows]),
             name=name,
@@ -150,7 +147,7 @@ class RegisterWidget(Dock):
             text={"string": "{pair}", "color": "red", "size": 13, "anchor": "upper_right"},
             **run.reference_place.space(grid.ndim).arguments(),
         )
-        self.results.show(rings, run.layers)
+        show_result(self.viewer, rings, run.layers)
 
     def _summarise(self, _: object = None) -> None:
         if self._shown is None or self.result is None:

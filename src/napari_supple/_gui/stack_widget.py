@@ -15,7 +15,7 @@ from napari_supple._gui.dock import Dock, form
 from napari_supple._gui.layer_adapter import Place, frame_at, levels_of, position_of_frame
 from napari_supple._gui.layer_choice import LayerChoice, as_stack
 from napari_supple._gui.plots import EmbeddingPlot, ResidualPlot
-from napari_supple._gui.result_layers import display_settings
+from napari_supple._gui.result_layers import display_settings, show_result
 from napari_supple._workflows.embed_and_average import EmbeddedStack, embed_and_average
 from napari_supple._workflows.summaries import describe_embedding
 
@@ -119,8 +119,8 @@ class StackWidget(Dock):
             metadata={"embedding": result.embedding},
             **place.arguments(),
         )
-        self.results.show(averaged, [run.layer], above=[run.layer])
-        self.results.show(points, [run.layer])
+        show_result(self.viewer, averaged, [run.layer], above=[run.layer])
+        show_result(self.viewer, points, [run.layer])
         if self._shown is None or self._shown.layer != run.layer:
             self.viewer.fit_to_view()
         self.result, self._shown = result, run

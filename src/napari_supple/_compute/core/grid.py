@@ -28,7 +28,7 @@ def as_affine(name: str, matrix: ArrayLike, ndim: int) -> Floats:
     matrix = as_floats(name, matrix)
     if matrix.shape != (ndim + 1, ndim + 1):
         raise InputError(f"{name} must have shape {(ndim + 1, ndim + 1)}; got {matrix.shape}.")
-    if not np.isfinite(matrix).all() or not np.allclose(matrix[-1], np.eye(ndim + 1)[-1]):
+    if not np.isfinite(matrix).all() or np.abs(matrix[-1] - np.eye(ndim + 1)[-1]).max() > 1e-8:
         raise InputError(f"{name} must be finite, with a last row of (0, ..., 0, 1); got {matrix.tolist()}.")
     if np.linalg.matrix_rank(matrix[:-1, :-1]) < ndim:
         raise InputError(f"{name} flattens space, so it cannot be inverted: {matrix.tolist()}.")

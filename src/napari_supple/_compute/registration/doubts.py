@@ -8,7 +8,7 @@ from napari_supple._compute.core.arrays import Flags, Floats
 from napari_supple._compute.core.grid import Grid
 from napari_supple._compute.core.wording import counted, numbered
 from napari_supple._compute.registration.global_models import GlobalModel, fewest_pairs
-from napari_supple._compute.registration.pairs import Pairs, places
+from napari_supple._compute.registration.pairs import Pairs
 from napari_supple._compute.transforms.transform import Transform
 
 MODEL_NAMES = {
@@ -21,7 +21,7 @@ MODEL_NAMES = {
 
 
 def about_input(pairs: Pairs, asked: str, model: str, grids: tuple[Grid | None, Grid | None]) -> Iterator[str]:
-    labels = places(pairs.reference)
+    labels = pairs.places
     if model != asked:
         yield (
             f"Fitted {MODEL_NAMES[model]}: {MODEL_NAMES[asked]} needs {fewest_pairs(asked, pairs.ndim)} "

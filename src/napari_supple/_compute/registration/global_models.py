@@ -1,6 +1,6 @@
 """Translation, rigid, similarity and affine fits, many weightings at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from napari_supple._compute.core.arrays import Flags, Floats
 from napari_supple._compute.core.grid import Grid, affine_from, apply_affine
 from napari_supple._compute.registration.pairs import Pairs, extent
+from napari_supple._compute.registration.path import lengths
 
 _THIN = 0.02
 """Points spread less than this share of their widest spread do not tell how space maps in that direction."""
@@ -46,6 +47,7 @@ class GlobalModel:
     name: str
     pairs: Pairs
     thin: float = _THIN
+    _fitted: dict[bytes, _Fits] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def for_pairs(cls, name: str, pairs: Pairs, reference_grid: Grid | None) -> "GlobalModel":
@@ -63,21 +65,21 @@ class GlobalModel:
         return cls(name, pairs, 0.1 * rescued.min() / spreads[0] if rescued.size else _THIN)
 
     def matrix(self, weights: Floats) -> Floats:
-        fit = self._fit(weights[None] @ self._terms)
+        fit = self._whole(weights)
         reference_centre = fit.reference_centres[0] + self._origins[0]
         return affine_from(fit.linear[0], fit.moving_centres[0] + self._origins[1] - fit.linear[0] @ reference_centre)
 
     def spanned_axes(self, weights: Floats) -> Floats:
         """As columns, the directions in which the weighted points are spread well."""
-        fit = self._fit(weights[None] @ self._terms)
+        fit = self._whole(weights)
         return np.compress(fit.precisions[0] > 0, fit.axes[0], axis=1)
 
     def distances(self, weights: Floats) -> Floats:
         """For (B, N) weights, the (B, N) distances that each fit leaves."""
         fits = self._fit(weights @ self._terms)
         reference, moving = self._centred
-        mapped = (reference - fits.reference_centres[:, None]) @ fits.linear.mT + fits.moving_centres[:, None]
-        return np.asarray(np.linalg.norm(mapped - moving, axis=-1))
+        offsets = fits.moving_centres[:, :, None] - fits.linear @ fits.reference_centres[:, :, None]
+        return lengths(np.tensordot(fits.linear, reference.T, axes=1) + (offsets - moving.T))
 
     def held_out(self, weights: Floats) -> tuple[Floats, Floats]:
         """Each pair's residual under the fit to the others, and how many times the noise's variance it has."""
@@ -94,11 +96,13 @@ class GlobalModel:
         """Pairs that alone span a direction, so that the others can neither predict nor contradict them."""
         if self.name != "affine":
             return np.zeros(len(self.pairs), bool)
-        whole, others = self._fit(weights[None] @ self._terms), self._without_each(weights)
+        whole = self._whole(weights)
         levers = (self._centred[0] - whole.reference_centres) @ whole.axes[0]
-        leverage = weights * (1 / whole.totals + levers**2 @ whole.precisions[0])
-        narrows = np.count_nonzero(others.precisions, axis=1) < np.count_nonzero(whole.precisions)
-        return np.asarray(narrows & (leverage > 0.9))
+        decisive = weights * (1 / whole.totals + levers**2 @ whole.precisions[0]) > 0.9
+        if decisive.any():
+            ranks = np.count_nonzero(self._without_each(weights).precisions, axis=1)
+            decisive &= ranks < np.count_nonzero(whole.precisions)
+        return np.asarray(decisive)
 
     def residuals(self, matrix: Floats) -> Floats:
         return self.pairs.moving - apply_affine(matrix, self.pairs.reference)
@@ -116,6 +120,11 @@ class GlobalModel:
         """Per pair, the outer product of (1, reference, moving) and (1, reference). Their sums determine a fit."""
         left = np.column_stack([np.ones(len(self.pairs)), *self._centred])
         return np.reshape(left[:, :, None] * left[:, None, : self.pairs.ndim + 1], (len(left), -1))
+
+    def _whole(self, weights: Floats) -> _Fits:
+        if (key := weights.tobytes()) not in self._fitted:
+            self._fitted[key] = self._fit(weights[None] @ self._terms)
+        return self._fitted[key]
 
     def _without_each(self, weights: Floats) -> _Fits:
         return self._fit(weights @ self._terms - weights[:, None] * self._terms)

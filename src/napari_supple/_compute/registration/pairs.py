@@ -1,6 +1,7 @@
 """Landmark pairs: checked, with repeats merged, in an order that does not depend on the caller's."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,6 +34,11 @@ class Pairs:
     @property
     def ndim(self) -> int:
         return int(self.reference.shape[1])
+
+    @cached_property
+    def places(self) -> Indices:
+        """A label for each pair, shared by those whose reference points coincide."""
+        return _group(self.reference, self.reference, *[_SAME_POINT * extent(self.reference)] * 2)
 
     def rows(self, chosen: Flags) -> Indices:
         return np.flatnonzero(chosen[self.pair_of_row])
@@ -72,7 +78,7 @@ def extent(points: Floats) -> float:
 def merge_repeats(reference: Floats, moving: Floats) -> Pairs:
     """A repeated pair predicts itself when it is held out, which would hide the error and choose no smoothing."""
     labels = _group(reference, moving, _SAME_CLICK * _usual_gap(reference), _SAME_CLICK * _usual_gap(moving))
-    if np.mean(np.bincount(labels)[labels] > 1) < 0.25:  # A few close pairs are chance, and do no harm.
+    if 0 < np.mean(np.bincount(labels)[labels] > 1) < 0.25:  # A few close pairs are chance, and do no harm.
         labels = _group(reference, moving, _SAME_POINT * extent(reference), _SAME_POINT * extent(moving))
     counts = np.bincount(labels)
     reference, moving = (
@@ -81,11 +87,6 @@ def merge_repeats(reference: Floats, moving: Floats) -> Pairs:
     )
     order = np.lexsort((*moving.T, *reference.T, np.linalg.norm(reference - np.median(reference, axis=0), axis=1)))
     return Pairs(reference[order], moving[order], np.argsort(order)[labels])
-
-
-def places(points: Floats) -> Indices:
-    """A label for each point, shared by points that coincide."""
-    return _group(points, points, *[_SAME_POINT * extent(points)] * 2)
 
 
 def _usual_gap(points: Floats) -> float:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -18,7 +19,7 @@ class Spectrum:
     eigenvalues: Floats
     n_free: int
 
-    @property
+    @cached_property
     def largest(self) -> float:
         return float(self.eigenvalues.max(initial=0)) or 1.0
 
@@ -26,7 +27,8 @@ class Spectrum:
         """Descending, over all the regularizations that change the fit. The range follows the data's units."""
         high = 1e4 * self.largest
         low = max(1e-3 * self.eigenvalues.min(initial=self.largest), 1e-10 * self.largest)
-        return np.geomspace(high, low, math.ceil(per_decade * math.log10(high / low) - 1e-6) + 1)
+        steps = math.ceil(per_decade * math.log10(high / low) - 1e-6)
+        return np.asarray(high * (low / high) ** (np.arange(steps + 1) / steps))
 
     def gains(self, regularizations: Floats) -> Floats:
         return 1 / (self.eigenvalues + np.maximum(regularizations, 1e-12 * self.largest)[:, None])

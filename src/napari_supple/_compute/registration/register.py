@@ -15,7 +15,7 @@ from napari_supple._compute.registration import doubts
 from napari_supple._compute.registration.domain import MOST_CELLS
 from napari_supple._compute.registration.fitting import fit_pairs
 from napari_supple._compute.registration.global_models import step_down
-from napari_supple._compute.registration.pairs import check_points, merge_repeats, places
+from napari_supple._compute.registration.pairs import check_points, merge_repeats
 from napari_supple._compute.registration.photometric import image_grid, photometric_score
 from napari_supple._compute.registration.result import Registration
 from napari_supple._compute.registration.settings import PHOTOMETRIC_CRITERIA, Criterion, RegistrationSettings
@@ -138,7 +138,7 @@ def register_landmarks(
 
     grids = reference_grid, moving_grid
     pairs = merge_repeats(reference, moving)
-    possible = step_down(model, int(places(pairs.reference).max()) + 1, ndim)
+    possible = step_down(model, int(pairs.places.max()) + 1, ndim)
     _check_units(possible, grids)
     with serial_blas() if len(pairs) < _FEWEST_PAIRS_FOR_THREADED_BLAS else nullcontext():
         fit = fit_pairs(pairs, possible, settings, grids, score, progress or silent)

@@ -25,6 +25,7 @@ class SplineModel:
         self.affine = affine
         self.bending = Bending(lattice, affine.pairs.reference)
         self._kernel = self.bending.kernel()
+        self._last: Smoother | None = None
 
     def fit(self, weights: Floats) -> "SplineFit":
         # The smoother corrects the affine fit, and only along the directions that the points span.
@@ -32,8 +33,9 @@ class SplineModel:
         base = self.affine.matrix(weights)
         axes = self.affine.spanned_axes(weights).T / extent(reference)
         to_free = np.vstack([np.column_stack([axes, -axes @ reference.mean(axis=0)]), np.eye(len(base))[-1]])
-        smoother = Smoother(self._kernel, _lift(reference) @ to_free.T, self.affine.residuals(base), weights)
-        return SplineFit(self, smoother, base, to_free)
+        if self._last is None or not np.array_equal(self._last.weights, weights):
+            self._last = Smoother(self._kernel, _lift(reference) @ to_free.T, self.affine.residuals(base), weights)
+        return SplineFit(self, self._last, base, to_free)
 
     def held_out(self, weights: Floats) -> tuple[Floats, Floats]:
         """As `GlobalModel.held_out`, at a roughly chosen smoothness. Variances need all weights above zero."""

@@ -199,7 +199,9 @@ def _sample_run(
 ) -> None:
     _locate(positions, count, source.shape, source.strides, taps, scratch)
     pixels, out, fill, step = source.pixels, target.pixels, target.fill, target.strides[2]
-    offsets, inside, blended, values = scratch.offsets, scratch.inside, scratch.blended, scratch.values
+    offsets, inside, blended = scratch.offsets, scratch.inside, scratch.blended
+    # Three interleaved channels are stored together, since a store of every third value cannot vectorise.
+    together = len(taps) > 1 and step == 3 and len(target.channels) == 3 and target.channels[1] == 1
     held = -1
     for channel in range(len(source.channels)):
         base, first = source.channels[channel], start + target.channels[channel]
@@ -211,6 +213,7 @@ def _sample_run(
             held = _linear(source, base, held, source.shape, rounds, count, scratch)
         else:
             _cubic(source, base, source.shape, count, scratch)
+        values = scratch.values[channel if together else 0]
         lowest, highest = (
             blended.dtype.type(source.limits[channel, 0]),
             blended.dtype.type(source.limits[channel, 1]),
@@ -220,8 +223,13 @@ def _sample_run(
             if rounds is not None:
                 value = np.rint(value)
             values[x] = values.dtype.type(value) if inside[x] else fill
+        if not together:
+            for x in range(count):
+                out[np.uint64(first + x * step)] = values[x]
+    if together:
+        run, red, green, blue = out[start:], scratch.values[0], scratch.values[1], scratch.values[2]
         for x in range(count):
-            out[np.uint64(first + x * step)] = values[x]
+            run[3 * x], run[3 * x + 1], run[3 * x + 2] = red[x], green[x], blue[x]
 
 
 @kernel

@@ -111,7 +111,7 @@ def _kernel_arguments(
         fractions=np.empty((len(source.shape), width), real),
         corners=np.empty((4, 2, width), np.uint64),
         blended=np.empty(width, real),
-        values=np.empty(width, target.pixels.dtype),
+        values=np.empty((3, width), target.pixels.dtype),
     )
     return source, (0,) * (order + 1), None if target.pixels.dtype.kind == "f" else True, scratch, target
 

@@ -129,10 +129,16 @@ class Transform:
 
     def folded_fraction(self) -> float:
         """The share of the reference image (or, with none, of the lattice) that the warp turns inside out."""
-        if self.spline is None:
+        if self.spline is None or self._steepest_slope(self.spline) < 1:
             return 0.0
         determinants = self.jacobian_determinant(self._sample_grid(self.spline.lattice, self.reference_grid))
         return float(np.mean(determinants * np.linalg.det(self.matrix) <= 0))
+
+    def _steepest_slope(self, spline: Spline) -> float:
+        """A bound on the spline's slope relative to the affine part's. Below 1, nothing can fold."""
+        in_cells = spline.coefficients @ (spline.lattice.from_world @ np.linalg.inv(self.matrix))[:-1, :-1].T
+        steps = (np.diff(in_cells, axis=axis) for axis in range(self.ndim))
+        return math.sqrt(sum(np.einsum("...d,...d->...", step, step).max() for step in steps))
 
     def _sample_grid(self, lattice: Lattice, over: Grid | None = None) -> Grid:
         shape = [count * _SAMPLES_PER_CELL[self.ndim] for count in lattice.cells]
