@@ -9,7 +9,7 @@ LayerData = tuple[Any, dict[str, Any], str]
 
 
 def sections() -> list[LayerData]:
-    return _pair_layers(data.sections(), "section", point_size=20)
+    return _pair_layers(data.sections(), "section", point_size=32)
 
 
 def volumes() -> list[LayerData]:
