@@ -4,7 +4,7 @@ import sys
 
 import cv2
 import SimpleITK as sitk
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 from benchmarks import accuracy, embedding_speed, interfaces, real_data, registration_speed
 from napari_supple._compute.core.threads import thread_count
@@ -25,10 +25,9 @@ def main(names):
     known = {benchmark.__name__: benchmark for benchmark in ALL}
     if unknown := set(names) - set(known):
         sys.exit(f"No benchmark is called {', '.join(unknown)}. Choose from: {', '.join(known)}.")
-    threads = thread_count()
+    threads = thread_count()  # BLAS and OpenMP take every core by themselves, as Supple does.
     cv2.setNumThreads(threads)
     sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(threads)
-    threadpool_limits(threads)
     kernels = {pool["architecture"] for pool in threadpool_info() if "numpy" in pool["filepath"]}
     print(f"{threads} threads for every tool. NumPy's BLAS kernel: {', '.join(kernels)}.")
     for name in names or known:

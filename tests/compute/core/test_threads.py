@@ -1,7 +1,8 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 from napari_supple import Cancelled
 from napari_supple._compute.core.threads import run_tasks, serial_blas
@@ -31,18 +32,18 @@ def test_an_error_on_any_thread_reaches_the_caller():
         run_tasks(fail_on_the_helper, range(2), threads=2)
 
 
-def test_overlapping_jobs_restore_the_blas_threads():
+def test_jobs_on_different_threads_limit_blas_and_restore_it():
     def counts():
         return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
 
-    first, second = serial_blas(), serial_blas()
     with serial_blas():
-        pass
-    with threadpool_limits(2, "blas"):
-        before = counts()
-        first.__enter__()
-        second.__enter__()
-        first.__exit__(None, None, None)
         assert 1 in counts()
-        second.__exit__(None, None, None)
+    before = counts()
+    with ThreadPoolExecutor(1) as first_thread, ThreadPoolExecutor(1) as second_thread:
+        first, second = serial_blas(), serial_blas()
+        first_thread.submit(first.__enter__).result()
+        second_thread.submit(second.__enter__).result()
+        assert 1 in counts()
+        first_thread.submit(first.__exit__, None, None, None).result()
+        second_thread.submit(second.__exit__, None, None, None).result()
         assert counts() == before

@@ -50,13 +50,16 @@ def images():
 
 @pytest.mark.parametrize("criterion", ["v-fold", "train-test", "photometric", "photometric-correlation"])
 def test_each_criterion_comes_near_the_best_smoothness(criterion, images):
-    pairs, (reference, moving) = bent_pairs(60, noise=4), images
+    reference, moving = images
     if criterion == "photometric-correlation":  # Another stain: inverted, and in colour.
         moving = np.stack([200 - gain * moving for gain in (1, 2, 3)], axis=-1)
-    chosen = register_landmarks(*pairs, criterion=criterion, reference_image=reference, moving_image=moving)
-    best = register_landmarks(*pairs, criterion=true_error, reference_grid=Grid((500, 500)))
-    # One split has a third of the evidence.
-    assert true_error(chosen.transform) < (1.5 if criterion == "train-test" else 1.15) * true_error(best.transform)
+    errors = []
+    for seed in range(6):  # One split of one set is a matter of luck.
+        pairs = bent_pairs(60, noise=4, seed=seed)
+        chosen = register_landmarks(*pairs, criterion=criterion, reference_image=reference, moving_image=moving)
+        best = register_landmarks(*pairs, criterion=true_error, reference_grid=Grid((500, 500)))
+        errors.append(true_error(chosen.transform) / true_error(best.transform))
+    assert np.mean(errors) < 1.15
 
 
 def test_the_papers_photometric_score_inside_a_mask(images):

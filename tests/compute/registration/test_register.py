@@ -95,6 +95,22 @@ def test_points_huddled_on_a_large_slide_get_a_finer_lattice():
     assert on_slide.expected_error < 1.3 * register_landmarks(reference, moving).expected_error
 
 
+@pytest.mark.parametrize("shrink", [4, 20, 100])
+@pytest.mark.parametrize("ndim", [2, 3])
+def test_tight_clusters_do_not_make_the_warp_swing_between_them(ndim, shrink):
+    centres = np.repeat(np.vstack([np.zeros(ndim), 2000 * np.eye(ndim)]), 15, axis=0)
+    reference, moving = (side / shrink + centres for side in bent_pairs(len(centres), ndim))
+    registration = register_landmarks(reference, moving)
+    assert registration.folded_fraction == 0
+    assert np.abs(registration.transform.displacement_field(Grid((20,) * ndim, 100))).max() < 100
+
+
+def test_rows_out_of_step_are_called_out():
+    reference, moving = bent_pairs()
+    moving[10:] = np.roll(moving[10:], 1, axis=0)
+    assert register_landmarks(reference, moving).notes[0].startswith("Do not trust")
+
+
 def test_points_outside_their_image_are_noted():
     assert has_note(register_landmarks(*bent_pairs(), reference_grid=Grid((500, 250))), "Outside the reference image")
 
@@ -132,6 +148,7 @@ def test_progress_can_cancel():
         ({"moving_points": np.zeros((5001, 2))}, "limit is 5000"),
         ({"moving_points": np.ones((40, 2))}, "flatten"),
         ({"moving_points": np.arange(80).reshape(40, 2)}, "flatten"),
+        ({"moving_points": np.full((40, 2), 1e308)}, "no position"),
         ({"model": "spline"}, "'ffd'"),
         ({"regularization": -1}, "at least 0"),
         ({"regularization": np.nan}, "at least 0"),

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -67,7 +67,6 @@ def run_tasks(
 
 
 _blas_lock = threading.Lock()
-_blas_limits: list[Any] = []
 
 
 @cache
@@ -81,12 +80,13 @@ def _thread_pools() -> ThreadpoolController:
 def serial_blas() -> Iterator[None]:
     """Keep BLAS on the calling thread: its idle workers spin, and starve our own threads.
 
-    The limit is process-wide, so overlapping jobs undo theirs in stack order whoever ends first.
+    The limit is process-wide and only its setter can lift it, so a job that finds it set leaves it alone.
     """
-    with _blas_lock:
-        _blas_limits.append(_thread_pools().limit(limits=1, user_api="blas"))
-    try:
+    if not _blas_lock.acquire(blocking=False):
         yield
+        return
+    try:
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            yield
     finally:
-        with _blas_lock:
-            _blas_limits.pop().restore_original_limits()
+        _blas_lock.release()

@@ -60,7 +60,11 @@ def _centred_products(rows: Pixels, progress: Progress) -> Floats:
             centred = np.subtract(block, mean, out=np.empty(block.shape, np.float32))
             product = centred @ centred.T
         if not 1e-20 < product.diagonal().max() < 1e30 and rows.dtype.kind == "f":
-            check_finite(rows if not np.isfinite(block).all() else block)
+            if _unusable_frames(block):
+                raise InputError(
+                    f"There is NaN, infinity or a value beyond 1e100 in {numbered('frame', _unusable_frames(rows))}. "
+                    "Fill those pixels, leave them out with a mask, or drop the frames."
+                )
             wide = block - block.mean(axis=0, dtype=np.float64)
             product = wide @ wide.T
         with lock:
@@ -72,12 +76,8 @@ def _centred_products(rows: Pixels, progress: Progress) -> Floats:
     return total
 
 
-def check_finite(rows: Pixels) -> None:
-    if bad := [index for index, row in enumerate(rows) if not np.isfinite(row).all()]:
-        raise InputError(
-            f"There is NaN or infinity in {numbered('frame', bad)}. "
-            "Fill those pixels, leave them out with a mask, or drop the frames."
-        )
+def _unusable_frames(rows: Pixels) -> list[int]:
+    return [index for index, row in enumerate(rows) if not float(np.abs(row).max()) < 1e100]
 
 
 def _subtract(rows: Pixels, first: Indices, second: Indices, progress: Progress) -> Floats:

@@ -50,6 +50,12 @@ class Bending:
         self._chunks = split(lattice.shape[0], -(-len(points) * energy.size // _VALUES_PER_CHUNK))
         self._whole = self._build_features(slice(None)) if len(self._chunks) == 1 else None
 
+    @property
+    def unresolved(self) -> float:
+        """What modes finer than the cells would add to the kernel's diagonal: the integral of 1 / k^4 beyond them."""
+        ndim, finest = len(self.lattice.cells), np.pi * max(self.lattice.cells)
+        return float(1 / (4 * np.pi * finest**2) if ndim == 2 else 1 / (2 * np.pi**2 * finest))
+
     def kernel(self) -> Floats:
         """Entry [i, j] is the displacement at point i from a unit force at point j."""
         return reduce(np.add, (features.T @ features for features in map(self._features, self._chunks)))

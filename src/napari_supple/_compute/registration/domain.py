@@ -6,6 +6,7 @@ import numpy as np
 
 from napari_supple._compute.core.arrays import Floats
 from napari_supple._compute.core.grid import Grid, affine_from, apply_affine
+from napari_supple._compute.registration.pairs import usual_gap
 from napari_supple._compute.transforms.lattice import Lattice
 
 _USUAL_CELLS = {2: 32, 3: 16}
@@ -38,8 +39,9 @@ def lattice_for(points: Floats, grid: Grid | None, cells: int | None) -> Lattice
     side = (high - low).max()
     if cells is None:
         cells = _USUAL_CELLS[ndim]
-        # Points huddled in a corner of a slide still need several cells between them.
-        while cells * huddle / side < _USUAL_CELLS[ndim] / 5 and cells < MOST_CELLS[ndim]:
+        # Points huddled on parts of a slide need cells that can tell them apart.
+        gap = usual_gap(points)
+        while side / cells > 2 * gap and cells < MOST_CELLS[ndim]:
             cells *= 2
     size = side / cells
     counts = [max(1, math.ceil(length / size - 1e-6)) for length in high - low]

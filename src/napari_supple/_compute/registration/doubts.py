@@ -65,6 +65,16 @@ def about_layout(model: GlobalModel, weights: Floats) -> Iterator[str]:
         yield "There are too few pairs to measure the error well or to find a wrong one."
 
 
+def about_agreement(pairs: Pairs, errors: Floats, weights: Floats) -> Iterator[str]:
+    """Suspects stand out against a majority. Without one, only the size of the errors shows that something is wrong."""
+    spread = np.median(np.linalg.norm(pairs.moving - np.median(pairs.moving, axis=0), axis=1))
+    if len(pairs) >= fewest_pairs("ffd", pairs.ndim) and np.median(errors[weights > 0]) > 0.4 * spread:
+        yield (
+            "Do not trust this warp: most pairs miss by a large part of the image. "
+            "Check that both sets of points are in the same order, and that the model can follow them."
+        )
+
+
 def about_result(pairs: Pairs, suspects: Flags, robust: bool, transform: Transform, folded: float) -> Iterator[str]:
     if (rows := pairs.rows(suspects)).size:
         fate = "left out of the fit" if robust else "still in the fit"

@@ -17,7 +17,7 @@ MOST_PAIRS = 5000
 _SAME_POINT = 1e-9
 """As a share of the points' extent."""
 _SAME_CLICK = 0.03
-"""As a share of the usual distance to a point's third neighbour."""
+"""As a share of the usual gap between points."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +68,8 @@ def _check_one(name: str, values: ArrayLike) -> Floats:
     if len(points) > MOST_PAIRS:
         raise InputError(f"{name} has {len(points)} points and the limit is {MOST_PAIRS}. Use a well-spread subset.")
     check_finite_rows(name, points)
+    if (furthest := np.abs(points).max()) > 1e30:
+        raise InputError(f"{name} has the coordinate {furthest:g}, which is no position. Remove unplaced points.")
     return points
 
 
@@ -77,7 +79,7 @@ def extent(points: Floats) -> float:
 
 def merge_repeats(reference: Floats, moving: Floats) -> Pairs:
     """A repeated pair predicts itself when it is held out, which would hide the error and choose no smoothing."""
-    labels = _group(reference, moving, _SAME_CLICK * _usual_gap(reference), _SAME_CLICK * _usual_gap(moving))
+    labels = _group(reference, moving, _SAME_CLICK * usual_gap(reference), _SAME_CLICK * usual_gap(moving))
     if 0 < np.mean(np.bincount(labels)[labels] > 1) < 0.25:  # A few close pairs are chance, and do no harm.
         labels = _group(reference, moving, _SAME_POINT * extent(reference), _SAME_POINT * extent(moving))
     counts = np.bincount(labels)
@@ -89,7 +91,8 @@ def merge_repeats(reference: Floats, moving: Floats) -> Pairs:
     return Pairs(reference[order], moving[order], np.argsort(order)[labels])
 
 
-def _usual_gap(points: Floats) -> float:
+def usual_gap(points: Floats) -> float:
+    """The median distance to a point's third neighbour."""
     return float(np.median(KDTree(points).query(points, [min(4, len(points))])[0]))
 
 

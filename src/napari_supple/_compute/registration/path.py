@@ -18,6 +18,8 @@ class Spectrum:
 
     eigenvalues: Floats
     n_free: int
+    least_useful: float = 0
+    """No search goes below this regularization."""
 
     @cached_property
     def largest(self) -> float:
@@ -27,6 +29,7 @@ class Spectrum:
         """Descending, over all the regularizations that change the fit. The range follows the data's units."""
         high = 1e4 * self.largest
         low = max(1e-3 * self.eigenvalues.min(initial=self.largest), 1e-10 * self.largest)
+        low = max(low, min(self.least_useful, self.largest))
         steps = math.ceil(per_decade * math.log10(high / low) - 1e-6)
         return np.asarray(high * (low / high) ** (np.arange(steps + 1) / steps))
 

@@ -144,6 +144,7 @@ def register_landmarks(
         fit = fit_pairs(pairs, possible, settings, grids, score, progress or silent)
         folded = fit.transform.folded_fraction()
     notes = (
+        *doubts.about_agreement(pairs, fit.held_out_errors, fit.weights),
         *doubts.about_result(pairs, fit.suspects, robust, fit.transform, folded),
         *doubts.about_input(pairs, model, possible, grids),
         *fit.notes,

@@ -12,7 +12,7 @@ class Smoother:
     `free` holds the unpenalised functions at the N points. A point of weight zero is left out altogether.
     """
 
-    def __init__(self, kernel: Floats, free: Floats, targets: Floats, weights: Floats) -> None:
+    def __init__(self, kernel: Floats, free: Floats, targets: Floats, weights: Floats, least_useful: float = 0) -> None:
         self.weights = weights
         self._kernel, self._free, self._targets = kernel, free, targets
         used = np.flatnonzero(weights)
@@ -29,7 +29,7 @@ class Smoother:
         coupling -= span @ (span.T @ coupling - (np.trace(weighted) or 1) * np.eye(rank)) / 2
         weighted -= np.hstack([span, coupling]) @ np.hstack([coupling, span]).T
         eigenvalues, vectors = np.linalg.eigh(weighted)
-        self.spectrum = Spectrum(np.maximum(eigenvalues[rank:], 0), rank)
+        self.spectrum = Spectrum(np.maximum(eigenvalues[rank:], 0), rank, least_useful)
         self._vectors = np.zeros((len(weights), len(used) - rank))
         self._vectors[used] = roots * vectors[:, rank:]
         self._unexplained = targets - free @ (self._solve_free @ targets)

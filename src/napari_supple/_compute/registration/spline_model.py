@@ -16,6 +16,8 @@ from napari_supple._compute.transforms.lattice import Lattice
 from napari_supple._compute.transforms.transform import Spline
 
 _ROUGH_SAMPLES_PER_DECADE = 3
+_DETAIL_SHARE = 0.01
+"""Much below the lattice's unresolved detail, a fit meets close points by swinging wildly where there are none."""
 
 
 class SplineModel:
@@ -34,7 +36,8 @@ class SplineModel:
         axes = self.affine.spanned_axes(weights).T / extent(reference)
         to_free = np.vstack([np.column_stack([axes, -axes @ reference.mean(axis=0)]), np.eye(len(base))[-1]])
         if self._last is None or not np.array_equal(self._last.weights, weights):
-            self._last = Smoother(self._kernel, _lift(reference) @ to_free.T, self.affine.residuals(base), weights)
+            free, targets = _lift(reference) @ to_free.T, self.affine.residuals(base)
+            self._last = Smoother(self._kernel, free, targets, weights, _DETAIL_SHARE * self.bending.unresolved)
         return SplineFit(self, self._last, base, to_free)
 
     def held_out(self, weights: Floats) -> tuple[Floats, Floats]:
