@@ -24,7 +24,7 @@ def swap(points, share, rng):
 def against_thin_plate(cases, swapped_share=0.0, seed=0):
     """Five-fold cross-validation, in which only training pairs are swapped. Errors are geometric means of cases."""
     rng = np.random.default_rng(seed)
-    means, flags, truths = [], [], []
+    means, flags, truths, stated = [], [], [], []
     for reference, moving, grid in cases:
         errors = np.empty((2, len(reference)))
         for test in np.array_split(rng.permutation(len(reference)), 5):
@@ -37,6 +37,7 @@ def against_thin_plate(cases, swapped_share=0.0, seed=0):
             spline = RBFInterpolator(source[distinct], target[distinct], kernel="thin_plate_spline")
             for which, predict in enumerate((fitted.transform, spline)):
                 errors[which, test] = np.linalg.norm(predict(reference[test]) - moving[test], axis=1)
+            stated.append(fitted.expected_error)
             flags.append(fitted.suspects)
             truths.append(wrong)
         means.append(errors.mean(axis=1))
@@ -46,6 +47,7 @@ def against_thin_plate(cases, swapped_share=0.0, seed=0):
     return {
         "ours": ours,
         "spline": theirs,
+        "stated": np.exp(np.log(stated).mean()),
         "ratio": ours / theirs,
         "caught": caught,
         "false": flags[~truths].mean(),
@@ -78,8 +80,8 @@ def search():
 
 
 def held_out():
-    columns = "Landmarks", "Swapped", "Supple", "Thin-plate spline", "Ratio", "Target", "Swaps flagged", "False flags"
-    table("Mean held-out error", *columns)
+    errors = "Supple expects", "Supple", "Thin-plate spline"
+    table("Mean held-out error", "Landmarks", "Swapped", *errors, "Ratio", "Target", "Swaps flagged", "False flags")
     for name, cases, unit, share, target in (
         ("108 histology pairings", real_data.histology_landmarks, "px", 0, "0.88"),
         ("108 histology pairings", real_data.histology_landmarks, "px", 0.1, "0.10"),
@@ -87,6 +89,6 @@ def held_out():
         ("17 Lung250M cases", real_data.lung_landmarks, "mm", 0.1, ""),
     ):
         result = against_thin_plate(cases(), share)
-        errors = [f"{result[who]:.2f} {unit}" for who in ("ours", "spline")]
+        errors = [f"{result[who]:.2f} {unit}" for who in ("stated", "ours", "spline")]
         caught = f"{result['caught']:.1%}" if share else ""
         row(name, f"{share:.0%}", *errors, f"{result['ratio']:.3f}", target, caught, f"{result['false']:.2%}")

@@ -22,6 +22,7 @@ def test_the_search_on_all_histology_pairings():
 def test_held_out_error_against_a_thin_plate_spline(cases, most):
     result = against_thin_plate(cases(), seed=1)
     assert result["ratio"] <= most
+    assert result["stated"] == pytest.approx(result["ours"], rel=0.1)
     assert result["false"] <= 0.01
 
 

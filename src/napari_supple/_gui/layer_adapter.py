@@ -31,7 +31,8 @@ def _measures(unit: Any, dimension: str) -> bool:
 def length_unit(layer: Layer, ndim: int) -> str | None:
     """The unit of the layer's last calibrated spatial axis."""
     lengths = [unit for unit in layer.units[-ndim:] if _measures(unit, "[length]")]
-    return f"{lengths[-1]:~P}" if lengths else None
+    # Versions of pint spell "micro" with different characters.
+    return f"{lengths[-1]:~P}".replace("\N{GREEK SMALL LETTER MU}", "\N{MICRO SIGN}") if lengths else None
 
 
 def _factors(units: Any, unit: str | None) -> Floats:

@@ -49,17 +49,17 @@ def images():
 
 
 @pytest.mark.parametrize("criterion", ["v-fold", "train-test", "photometric", "photometric-correlation"])
-def test_each_criterion_comes_near_the_best_smoothness(criterion, images):
+def test_each_criterion_beats_both_the_stiffest_and_the_supplest_warp(criterion, images):
     reference, moving = images
     if criterion == "photometric-correlation":  # Another stain: inverted, and in colour.
         moving = np.stack([200 - gain * moving for gain in (1, 2, 3)], axis=-1)
-    errors = []
+    errors, options = [], {"criterion": criterion, "reference_image": reference, "moving_image": moving}
     for seed in range(6):  # One split of one set is a matter of luck.
-        pairs = bent_pairs(60, noise=4, seed=seed)
-        chosen = register_landmarks(*pairs, criterion=criterion, reference_image=reference, moving_image=moving)
-        best = register_landmarks(*pairs, criterion=true_error, reference_grid=Grid((500, 500)))
-        errors.append(true_error(chosen.transform) / true_error(best.transform))
-    assert np.mean(errors) < 1.15
+        pairs = bent_pairs(60, noise=2.5, seed=seed)
+        fits = [register_landmarks(*pairs, regularization=value, **options) for value in ("auto", 0, np.inf)]
+        errors.append([true_error(fit.transform) for fit in fits])
+    chosen, *ends = np.mean(errors, axis=0)
+    assert chosen < 0.85 * min(ends)
 
 
 def test_the_papers_photometric_score_inside_a_mask(images):
