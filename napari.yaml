@@ -21,8 +21,10 @@ contributions:
   widgets:
     - command: napari-supple.register
       display_name: Register with landmarks
+      tabify: true
     - command: napari-supple.stack
       display_name: Embed and denoise stack
+      tabify: true
   sample_data:
     - command: napari-supple.sections
       key: sections

@@ -27,7 +27,7 @@ viewer.close()
 def check(source, folder, fresh):
     venv.create(folder, with_pip=True)
     python = folder / PYTHON.relative_to(VENV)
-    run(python, "-m", "pip", "install", "--quiet", *["--no-deps"] * (not fresh), f"napari-supple[gui] @ {source}")
+    run(python, "-m", "pip", "install", "--quiet", source, "napari[pyside6]" if fresh else "--no-deps")
     if not fresh:
         packages = subprocess.check_output([python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))"])
         Path(packages.decode().strip(), "lent.pth").write_text(sysconfig.get_path("purelib"))

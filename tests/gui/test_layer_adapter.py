@@ -80,6 +80,14 @@ def test_frames_follow_the_slider_in_mixed_units():
     assert adapter.frame_at(layer, viewer.dims.point, viewer.layers.extent.units, 0) == 13
 
 
+def test_points_are_placed_beside_a_volume_whose_axes_are_permuted():
+    layer, points = Image(np.zeros((10, 20, 30)), affine=np.eye(4)[[2, 0, 1, 3]]), np.array([[0.0, 0], [500, 500]])
+    place, _ = adapter.Place.of(layer).beside(layer.data.shape, points)
+    (top, left), (bottom, _) = Points(points, **place.arguments()).extent.world
+    assert -0.5 < top < bottom < 9.5
+    assert 19.5 < left < 22
+
+
 def side(slices, **arguments):
     return Image(np.zeros((5, 9, 9)), **arguments), Points([[z, 1, 2] for z in slices], **arguments)
 

@@ -122,7 +122,7 @@ class Place:
 
     def beside(self, shape: tuple[int, ...], points: Floats) -> tuple["Place", float]:
         """A 2D place that shows `points` right of an image of `shape` and as large, and their own extent."""
-        corners = Grid(shape[-2:], affine=self.space(2).affine).corners() * (factors := self._to_last_unit())
+        corners = Grid(shape, affine=self.affine).corners()[:, -2:] * (factors := self._to_last_unit())
         low, high = corners.min(axis=0), corners.max(axis=0)
         size = float(np.ptp(points, axis=0).max())
         scale = 0.9 * (high[0] - low[0]) / size

@@ -81,7 +81,7 @@ class StackWidget(Dock):
 
     def _frame_axes(self, _: object) -> list[tuple[str, int]]:
         layer = self.stack.value
-        shape = () if layer is None else levels_of(layer)[0].shape[: layer.ndim]
+        shape = () if layer is None or layer.ndim < 3 else levels_of(layer)[0].shape[: layer.ndim]
         return [(f"{axis} ({length} frames)", axis) for axis, length in enumerate(shape)]
 
     def _directions(self, _: object) -> list[tuple[str, int]]:
