@@ -22,7 +22,11 @@ def rotation(ndim, seed=0):
 
 
 def bent_transform(ndim, size=30, **options):
-    return register_landmarks(*bent_pairs(20, ndim, size / 60, size=size), robust=False, **options).transform
+    """The smoothness is fixed: left to choose, the fit would find these noisy pairs affine, and test no spline."""
+    pairs = bent_pairs(20, ndim, size / 60, size=size)
+    transform = register_landmarks(*pairs, robust=False, regularization=1e-4, **options).transform
+    assert np.abs(transform.spline.coefficients).max() > size / 50
+    return transform
 
 
 def distances(first, second):

@@ -6,6 +6,7 @@ from scipy.ndimage import map_coordinates
 
 from napari_supple import Grid, InputError, Transform, register_landmarks
 from napari_supple._compute.core.grid import affine_from
+from napari_supple._compute.transforms.transform import Spline
 from tests.landmarks import bent_pairs, bent_transform, distances, has_note, rotation
 
 
@@ -65,6 +66,16 @@ def test_a_mirror_is_no_fold(ndim):
     assert registration.folded_fraction == 0
     assert registration.notes == ("The moving image is mirrored.",)
     assert (registration.transform.jacobian_determinant(Grid((5,) * ndim, 100)) < 0).all()
+
+
+def test_the_slope_bound_never_hides_a_fold(transform):
+    lattice, coefficients = transform.spline.lattice, transform.spline.coefficients
+    grid, found = transform._sample_grid(lattice), []
+    for gain in np.geomspace(0.2, 100, 30):
+        scaled = Transform(transform.matrix, Spline(lattice, gain * coefficients))
+        found.append(scaled.folded_fraction())
+        assert found[-1] == np.mean(scaled.jacobian_determinant(grid) <= 0)
+    assert found[0] == 0 < found[-1]
 
 
 def test_empty_single_and_nan_points(transform):
