@@ -20,14 +20,12 @@ def run_demo(sample: str) -> None:
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))):
         raise InputError("There is no display for napari. `supple demo -o DIR` runs both jobs without one.")
     try:
-        import qtpy  # noqa: F401
+        from qtpy.QtCore import QTimer
     except ImportError:
         raise InputError('napari needs Qt, which is not installed. Run: pip install "napari[pyside6]"') from None
     import napari
 
     viewer = napari.Viewer(title="Supple demo")
     open_demo(viewer, str(sample))
-    from qtpy.QtCore import QTimer
-
     QTimer.singleShot(200, viewer.fit_to_view)  # Once the dock has taken its share of the window.
     napari.run()

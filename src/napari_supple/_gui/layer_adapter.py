@@ -4,6 +4,7 @@ napari lines layers up by their last axes, so the last two or three are space. `
 though the canvas does, so they are converted here.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,9 +36,10 @@ def length_unit(layer: Layer, ndim: int) -> str | None:
     return f"{lengths[-1]:~P}".replace("\N{GREEK SMALL LETTER MU}", "\N{MICRO SIGN}") if lengths else None
 
 
-def _factors(units: Any, unit: str | None) -> Floats:
-    """From each of `units` to `unit`; 1 for what is no length."""
-    return np.array([(1 * own).m_as(unit) if unit and _measures(own, "[length]") else 1 for own in units], float)
+def _factors(units: Sequence[Any], targets: Sequence[Any]) -> Floats:
+    """From each of `units` to its target; 1 where there is no target, or it measures something else."""
+    pairs = zip(units, targets, strict=True)
+    return np.array([(1 * own).m_as(to) if to is not None and own.is_compatible_with(to) else 1.0 for own, to in pairs])
 
 
 def _spatial_affine(layer: Layer, ndim: int, factors: Floats) -> Floats:
@@ -55,7 +57,7 @@ def levels_of(layer: Image) -> tuple[Any, ...]:
 def read_image(layer: Image, ndim: int, unit: str | None = None) -> PlacedImage:
     """The layer with its last `ndim` axes as space, in `unit` if it is calibrated, or else in its own."""
     unit = (unit or own) if (own := length_unit(layer, ndim)) else None
-    affine = _spatial_affine(layer, ndim, _factors(layer.units[-ndim:], unit))
+    affine = _spatial_affine(layer, ndim, _factors(layer.units[-ndim:], [unit] * ndim))
     levels = levels_of(layer)
     return PlacedImage(levels, Grid(levels[0].shape[: layer.ndim][-ndim:], affine=affine, unit=unit), layer.rgb)
 
@@ -71,7 +73,7 @@ def read_points(layer: Points, on: Image, grid: Grid) -> Floats:
         for own, images in zip(layer.units[-ndim:], on.units[-ndim:], strict=True)
     ]
     world = apply_affine(_data_to_world(layer), np.asarray(layer.data, np.float64))
-    return np.asarray(world[:, -ndim:] * _factors(units, grid.unit))
+    return np.asarray(world[:, -ndim:] * _factors(units, [grid.unit] * ndim))
 
 
 def most_spatial_axes(layer: Layer) -> int:
@@ -122,7 +124,8 @@ class Place:
 
     def beside(self, shape: tuple[int, ...], points: Floats) -> tuple["Place", float]:
         """A 2D place that shows `points` right of an image of `shape` and as large, and their own extent."""
-        corners = Grid(shape, affine=self.affine).corners()[:, -2:] * (factors := self._to_last_unit())
+        factors = _factors(self.units[-2:], [self.units[-1]] * 2)
+        corners = Grid(shape, affine=self.affine).corners()[:, -2:] * factors
         low, high = corners.min(axis=0), corners.max(axis=0)
         size = float(np.ptp(points, axis=0).max())
         scale = 0.9 * (high[0] - low[0]) / size
@@ -133,10 +136,6 @@ class Place:
     def arguments(self) -> dict[str, Any]:
         """For the constructor of a layer."""
         return _placement(self.affine, self.units) | {"axis_labels": self.axis_labels}
-
-    def _to_last_unit(self) -> Floats:
-        last = self.units[-1]
-        return _factors(self.units[-2:], str(last) if _measures(last, "[length]") else None)
 
 
 def copy_place(source: Layer, target: Layer) -> None:
@@ -160,9 +159,4 @@ def position_of_frame(layer: Layer, viewer_units: Any, axis: int, frame: int) ->
 
 
 def _to_viewer(layer: Layer, viewer_units: Any) -> Floats:
-    if viewer_units is None:
-        return np.ones(layer.ndim)
-    pairs = zip(layer.units, viewer_units[-layer.ndim :], strict=True)
-    return np.array(
-        [(1 * own).m_as(shown) if own.dimensionality == shown.dimensionality else 1 for own, shown in pairs]
-    )
+    return np.ones(layer.ndim) if viewer_units is None else _factors(layer.units, viewer_units[-layer.ndim :])

@@ -25,7 +25,8 @@ def as_reference(layers: Sequence[Layer]) -> Layer:
 
 
 def as_moving(layers: Sequence[Layer]) -> Layer:
-    others = [layer for layer in layers if layer != as_reference(layers)] or layers
+    reference = as_reference(layers)
+    others = [layer for layer in layers if layer != reference] or layers
     return max(others, key=lambda layer: bool(_MOVING_NAME.search(layer.name)))
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from magicgui.widgets import CheckBox, ComboBox
@@ -18,7 +17,7 @@ from napari_supple._gui.landmark_input import LandmarkInput, read_landmark_input
 from napari_supple._gui.layer_adapter import Place
 from napari_supple._gui.layer_choice import LayerChoice, as_moving, as_reference
 from napari_supple._gui.plots import ScorePlot
-from napari_supple._gui.result_layers import display_settings, show_result
+from napari_supple._gui.result_layers import Source, show_result
 from napari_supple._workflows.register_images import RegisteredPair, register_images
 from napari_supple._workflows.summaries import describe_registration, describe_spacing, score_curve
 
@@ -31,10 +30,8 @@ class _Run:
 
     layers: list[Layer]
     input: LandmarkInput
-    name: str
     reference_place: Place
-    moving_place: Place
-    display: dict[str, Any]
+    moving: Source
 
 
 class RegisterWidget(Dock):
@@ -74,28 +71,23 @@ class RegisterWidget(Dock):
         self.result: RegisteredPair | None = None
         self._shown: _Run | None = None
 
-        self._layer_choices = [
-            self.reference_image,
-            self.reference_points,
-            self.moving_image,
-            self.moving_points,
-        ]
-        for layer_choice in self._layer_choices:
+        choices = [self.reference_image, self.reference_points, self.moving_image, self.moving_points]
+        for layer_choice in choices:
             layer_choice.changed.connect(self._summarise)
         self.advanced = QCollapsible("Advanced")
         self.advanced.layout().setContentsMargins(0, 0, 0, 0)  # type: ignore[union-attr]
         self.advanced.addWidget(form([self.model, self.criterion, self.interpolation, self.robust]))
-        self.arrange([form([*self._layer_choices, self.space]), self.advanced], self._layer_choices, [self.plot])
+        self.arrange([form([*choices, self.space]), self.advanced], choices, [self.plot])
         self.say(
             "Choose the layers and press Register.",
             "The two Points layers hold the same landmarks in the same order.",
         )
 
     def start(self) -> None:
-        layers = [choice.layer() for choice in self._layer_choices]
+        layers = [choice.layer() for choice in self._choices]
         reference, _, moving, _ = layers
         given = self._read(layers, self.space.value or None)
-        run = _Run(layers, given, moving.name, Place.of(reference), Place.of(moving), display_settings(moving))
+        run = _Run(layers, given, Place.of(reference), Source.of(moving))
         work = partial(
             register_images,
             given.reference,
@@ -117,24 +109,23 @@ class RegisterWidget(Dock):
         warped = Image(
             list(levels) if len(levels) > 1 else levels[0],
             multiscale=len(levels) > 1,
-            name=f"{run.name} warped",
+            name=f"{run.moving.name} warped",
             metadata={"registration": result.registration},
-            **run.moving_place.with_space_of(run.reference_place, ndim).arguments(),
-            **run.display,
+            **run.moving.place.with_space_of(run.reference_place, ndim).arguments(),
+            **run.moving.display,
         )
         show_result(self.viewer, warped, run.layers, above=run.layers[::2])
         self._mark_suspects(run, result)
         self.result, self._shown = result, run
         self.plot.show_curve(score_curve(result.registration))
         for layer in run.layers:
-            layer.events.set_data.connect(
-                self._summarise
-            )  # Unlike `data`, this also fires on paste and on moving a layer.
+            # Unlike `data`, this also fires on paste and on moving a layer.
+            layer.events.set_data.connect(self._summarise)
         self._summarise()
 
     def _mark_suspects(self, run: _Run, result: RegisteredPair) -> None:
         """Rings on the reference image, so that the user's own Points layers are left alone."""
-        registration, grid, name = result.registration, result.warped.grid, f"{run.name} suspects"
+        registration, grid, name = result.registration, result.warped.grid, f"{run.moving.name} suspects"
         rows = np.flatnonzero(registration.suspects)
         rings = Points(
             grid.to_index(registration.reference_points[rows]),
@@ -157,7 +148,7 @@ class RegisterWidget(Dock):
         spacings = (describe_spacing(image.grid) for image in (given.reference, given.moving))
         spacing = "Pixels: reference {}; moving {}.".format(*spacings)
         try:
-            chosen = [choice.value for choice in self._layer_choices]
+            chosen = [choice.value for choice in self._choices]
             current = chosen == self._shown.layers and self._read(chosen, given.reference.grid.ndim).same_as(given)
         except InputError:
             current = False

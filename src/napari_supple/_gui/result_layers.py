@@ -1,12 +1,13 @@
 """Putting results in the viewer without harming the user's layers."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from napari.layers import Image, Layer, Points
 from napari.viewer import ViewerModel
 
-from napari_supple._gui.layer_adapter import copy_place, levels_of
+from napari_supple._gui.layer_adapter import Place, copy_place, levels_of
 
 _MARK = "supple_result"
 
@@ -15,10 +16,19 @@ def is_result(layer: Layer) -> bool:
     return _MARK in layer.metadata
 
 
-def display_settings(layer: Image) -> dict[str, Any]:
-    """Arguments that make a new layer look like this one."""
-    settings = {name: getattr(layer, name) for name in ("rgb", "contrast_limits", "gamma", "blending", "opacity")}
-    return settings if layer.rgb else settings | {"colormap": layer.colormap}
+@dataclass(frozen=True, eq=False)
+class Source:
+    """An Image layer as it was when a job started. Its results are named, placed and displayed after this."""
+
+    layer: Image
+    name: str
+    place: Place
+    display: dict[str, Any]
+
+    @classmethod
+    def of(cls, layer: Image) -> "Source":
+        settings = ["rgb", "contrast_limits", "gamma", "blending", "opacity", *["colormap"] * (not layer.rgb)]
+        return cls(layer, layer.name, Place.of(layer), {name: getattr(layer, name) for name in settings})
 
 
 def show_result(viewer: ViewerModel, layer: Layer, inputs: list[Layer], *, above: Sequence[Layer] = ()) -> None:
@@ -29,28 +39,26 @@ def show_result(viewer: ViewerModel, layer: Layer, inputs: list[Layer], *, above
     """
     layers, name = viewer.layers, layer.name
     for old in layers:
-        if old.metadata.get(_MARK) == (name, old.name) and old not in inputs and _can_hold(old, layer):
+        if old.metadata.get(_MARK) == (name, old.name) and old not in inputs and _layout(old) == _layout(layer):
             _update(old, layer)
-            layer = old
-            break
-    else:
-        if not len(layer.data):
+            old.metadata[_MARK] = (name, old.name)  # The update counted as an edit.
             return
-        selected = layers.selection.active
-        below = [layers.index(other) for other in above if other in layers]
-        layers.insert(max(below) + 1 if below else len(layers), layer)
-        layer.events.data.connect(_keep)
-        if selected is not None:
-            layers.selection.active = selected
+    if not len(layer.data):
+        return
+    selected = layers.selection.active
+    below = [layers.index(other) for other in above if other in layers]
+    layers.insert(max(below) + 1 if below else len(layers), layer)
     layer.metadata[_MARK] = (name, layer.name)
+    layer.events.data.connect(_keep)
+    if selected is not None:
+        layers.selection.active = selected
 
 
-def _can_hold(old: Layer, new: Layer) -> bool:
-    if isinstance(new, Image):
-        return [(level.shape, level.dtype) for level in levels_of(old)] == [
-            (level.shape, level.dtype) for level in levels_of(new)
-        ] and (old.rgb, old.multiscale) == (new.rgb, new.multiscale)
-    return bool(old.ndim == new.ndim)
+def _layout(layer: Layer) -> object:
+    """What must agree for one layer to take another's data."""
+    if isinstance(layer, Image):
+        return layer.rgb, layer.multiscale, [(level.shape, level.dtype) for level in levels_of(layer)]
+    return layer.ndim
 
 
 def _update(old: Layer, new: Layer) -> None:

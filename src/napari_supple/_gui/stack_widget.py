@@ -1,8 +1,6 @@
 """The "Embed and denoise stack" dock."""
 
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from magicgui.widgets import ComboBox, SpinBox
@@ -12,22 +10,12 @@ from napari.viewer import Viewer
 
 from napari_supple._compute.core.errors import InputError
 from napari_supple._gui.dock import Dock, form
-from napari_supple._gui.layer_adapter import Place, frame_at, levels_of, position_of_frame
+from napari_supple._gui.layer_adapter import frame_at, levels_of, position_of_frame
 from napari_supple._gui.layer_choice import LayerChoice, as_stack
 from napari_supple._gui.plots import EmbeddingPlot, ResidualPlot
-from napari_supple._gui.result_layers import display_settings, show_result
+from napari_supple._gui.result_layers import Source, show_result
 from napari_supple._workflows.embed_and_average import EmbeddedStack, embed_and_average
 from napari_supple._workflows.summaries import describe_embedding
-
-
-@dataclass(frozen=True, eq=False)
-class _Run:
-    """The layer as it was when the button was pressed."""
-
-    layer: Image
-    name: str
-    place: Place
-    display: dict[str, Any]
 
 
 class StackWidget(Dock):
@@ -69,7 +57,7 @@ class StackWidget(Dock):
         )
         self.plot, self.residual_plot = EmbeddingPlot(), ResidualPlot()
         self.result: EmbeddedStack | None = None
-        self._shown: _Run | None = None
+        self._shown: Source | None = None
 
         self.stack.changed.connect(self.frame_axis.reset_choices)
         self.n_components.changed.connect(self.along.reset_choices)
@@ -102,15 +90,15 @@ class StackWidget(Dock):
             n_average=self.n_average.value,
             along=None if self.along.value < 0 else self.along.value,
         )
-        self.job.start(work, partial(self._show, _Run(layer, layer.name, Place.of(layer), display_settings(layer))))
+        self.job.start(work, partial(self._show, Source.of(layer)))
 
-    def _show(self, run: _Run, result: EmbeddedStack) -> None:
-        averaged = Image(result.averaged, name=f"{run.name} averaged", **run.place.arguments(), **run.display)
+    def _show(self, source: Source, result: EmbeddedStack) -> None:
+        averaged = Image(result.averaged, name=f"{source.name} averaged", **source.place.arguments(), **source.display)
         coordinates = result.embedding.coordinates
-        place, size = run.place.beside(result.averaged.shape[: averaged.ndim], coordinates[:, 1::-1])
+        place, size = source.place.beside(result.averaged.shape[: averaged.ndim], coordinates[:, 1::-1])
         points = Points(
             coordinates[:, 1::-1].copy(),
-            name=f"{run.name} embedding",
+            name=f"{source.name} embedding",
             features={"frame": np.arange(len(coordinates))}
             | {f"axis_{k}": axis for k, axis in enumerate(coordinates.T)},
             face_color=AVAILABLE_COLORMAPS["viridis"].map(np.linspace(0, 1, len(coordinates))),
@@ -119,11 +107,11 @@ class StackWidget(Dock):
             metadata={"embedding": result.embedding},
             **place.arguments(),
         )
-        show_result(self.viewer, averaged, [run.layer], above=[run.layer])
-        show_result(self.viewer, points, [run.layer])
-        if self._shown is None or self._shown.layer != run.layer:
+        show_result(self.viewer, averaged, [source.layer], above=[source.layer])
+        show_result(self.viewer, points, [source.layer])
+        if self._shown is None or self._shown.layer != source.layer:
             self.viewer.fit_to_view()
-        self.result, self._shown = result, run
+        self.result, self._shown = result, source
         self.plot.show_frames(coordinates)
         self.residual_plot.show_curve(result.embedding.residual_variance)
         self._mark_frame()
