@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from napari_supple import data as data
+    from napari_supple import io as io
     from napari_supple._compute.core.errors import Cancelled as Cancelled
     from napari_supple._compute.core.errors import InputError as InputError
     from napari_supple._compute.core.grid import Grid as Grid
@@ -26,6 +27,11 @@ if TYPE_CHECKING:
     from napari_supple._compute.transforms.transform import Transform as Transform
 
 _HOMES = {
+    "Alignment": "alignment.result",
+    "align_stack": "alignment.align",
+    "denoise_stack": "denoising.denoise",
+    "find_landmarks": "matching.find",
+    "refine_registration": "matching.refine",
     "Cancelled": "core.errors",
     "Embedding": "manifold.embedding",
     "Grid": "core.grid",
@@ -41,12 +47,12 @@ _HOMES = {
     "register_landmarks": "registration.register",
     "warp": "resampling.warp",
 }
-__all__ = ["data", *_HOMES]
+__all__ = ["data", "io", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
-    if name == "data":
-        return import_module(f"{__name__}.data")
+    if name in ("data", "io"):
+        return import_module(f"{__name__}.{name}")
     if name == "__version__":
         return import_module("importlib.metadata").version("napari-supple")
     if name in _HOMES:

@@ -1,0 +1,1 @@
+"""Aligning the frames of a stack."""

@@ -1,0 +1,1 @@
+"""Finding landmarks in the images themselves."""

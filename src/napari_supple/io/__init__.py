@@ -1,0 +1,1 @@
+"""Reading and writing points, transforms and images."""
