@@ -1,6 +1,7 @@
 """What counts as an image, and how computed values return to its dtype."""
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,9 @@ Flags = NDArray[np.bool_]
 Pixels = NDArray[Any]
 ImageLike = Any
 """A NumPy array, or a chunked array (dask, zarr, HDF5) that is read on demand."""
+
+_CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+_NEVER_REFUSED = 2**24
 
 
 def is_lazy(image: ImageLike) -> bool:
@@ -55,9 +59,18 @@ def float_limits(dtype: DTypeLike) -> tuple[float, float]:
     return float(info.min), highest if highest <= info.max else float(np.nextafter(highest, 0))
 
 
+def memory_limit() -> int:
+    """The bytes that a job may use: the machine's, or less in a container or under `ulimit -v`."""
+    limits, process = [psutil.virtual_memory().total], psutil.Process()
+    if sys.platform == "linux":
+        if (address_space := process.rlimit(psutil.RLIMIT_AS)[0]) >= 0:
+            limits.append(address_space - process.memory_info().vms)
+        for path in map(Path, _CONTAINER_LIMITS):
+            if path.exists() and (text := path.read_text().strip()).isdigit():
+                limits.append(int(text))
+    return min(limits)
+
+
 def check_fits_in_memory(what: str, n_bytes: float, advice: str) -> None:
-    total = psutil.virtual_memory().total
-    if n_bytes > total:
-        raise InputError(
-            f"{what} needs {n_bytes / 2**30:,.0f} GiB and this machine has {total / 2**30:.0f} GiB. {advice}"
-        )
+    if n_bytes > _NEVER_REFUSED and n_bytes > (limit := memory_limit()):
+        raise InputError(f"{what} needs {n_bytes / 2**30:,.1f} GiB and {limit / 2**30:.1f} GiB are allowed. {advice}")

@@ -113,6 +113,12 @@ class Grid:
         """Column k is the world direction of array axis k."""
         return self.affine[:-1, :-1] / self.spacing
 
+    @property
+    def frame(self) -> Floats:
+        """The perpendicular directions nearest to `direction`, which a shear may have skewed."""
+        left, _, right = np.linalg.svd(self.direction)
+        return np.asarray(left @ right)
+
     def to_world(self, indices: ArrayLike) -> Floats:
         return apply_affine(self.affine, np.asarray(indices, dtype=np.float64))
 

@@ -19,10 +19,7 @@ _FURTHEST_STRAY = 3
 def lattice_for(points: Floats, grid: Grid | None, cells: int | None) -> Lattice:
     """Cubic cells over the image and the points, along the image's axes. `cells` counts the longest side."""
     ndim = points.shape[1]
-    frame = np.eye(ndim)
-    if grid is not None:
-        left, _, right = np.linalg.svd(grid.direction)
-        frame = left @ right
+    frame = np.eye(ndim) if grid is None else grid.frame
     turned = points @ frame
     bulk = np.quantile(turned, [0.1, 0.9], axis=0, method="nearest")
     huddle = np.ptp(bulk, axis=0).max() or np.ptp(turned, axis=0).max()

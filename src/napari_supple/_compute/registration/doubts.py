@@ -8,7 +8,7 @@ from napari_supple._compute.core.arrays import Flags, Floats
 from napari_supple._compute.core.grid import Grid
 from napari_supple._compute.core.wording import counted, numbered
 from napari_supple._compute.registration.global_models import GlobalModel, fewest_pairs
-from napari_supple._compute.registration.pairs import Pairs
+from napari_supple._compute.registration.pairs import Pairs, extent
 from napari_supple._compute.transforms.transform import Transform
 
 MODEL_NAMES = {
@@ -75,10 +75,17 @@ def about_agreement(pairs: Pairs, errors: Floats, weights: Floats) -> Iterator[s
         )
 
 
-def about_result(pairs: Pairs, suspects: Flags, robust: bool, transform: Transform, folded: float) -> Iterator[str]:
-    if (rows := pairs.rows(suspects)).size:
-        fate = "left out of the fit" if robust else "still in the fit"
-        yield f"Probably mispaired, and {fate}: {numbered('pair', rows)}."
+def about_pins(pairs: Pairs, model: str, transform: Transform) -> Iterator[str]:
+    if pairs.pinned.any():
+        misses = np.linalg.norm(transform(pairs.reference) - pairs.moving, axis=1)
+        if (rows := pairs.rows(pairs.pinned & (misses > 1e-5 * extent(pairs.moving)))).size:
+            yield f"Pinned but not met, since {MODEL_NAMES[model]} cannot meet them all: {numbered('pair', rows)}."
+
+
+def about_result(pairs: Pairs, suspects: Flags, weights: Floats, transform: Transform, folded: float) -> Iterator[str]:
+    for fate, chosen in (("left out of the fit", weights == 0), ("still in the fit", weights > 0)):
+        if (rows := pairs.rows(suspects & chosen)).size:
+            yield f"Probably mispaired, and {fate}: {numbered('pair', rows)}."
     if folded > 0:
         yield f"The warp folds over in {max(folded, 0.001):.1%} of the image. Check the pairs with the largest errors."
     if transform.mirrors:

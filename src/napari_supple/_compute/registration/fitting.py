@@ -15,6 +15,7 @@ from napari_supple._compute.registration.domain import lattice_for, probe_grid
 from napari_supple._compute.registration.global_models import GlobalModel, fewest_pairs
 from napari_supple._compute.registration.pairs import Pairs, extent
 from napari_supple._compute.registration.path import lengths
+from napari_supple._compute.registration.pins import weigh_pins
 from napari_supple._compute.registration.robust import robust_weights
 from napari_supple._compute.registration.search import Scorer, Search, search
 from napari_supple._compute.registration.settings import RegistrationSettings
@@ -56,8 +57,9 @@ def fit_pairs(
     base = GlobalModel.for_pairs("affine" if model == "ffd" else model, pairs, grids[0])
     spline = SplineModel(base, lattice_for(pairs.reference, grids[0], settings.cells)) if model == "ffd" else None
     trust = robust_weights(base, (spline or base).held_out, pixel, progress)
-    weights = trust if settings.robust else np.ones(len(pairs))
-    matrix = base.matrix(weights)
+    weights = np.where(pairs.pinned | (not settings.robust), 1, trust)
+    held, held_weights = weigh_pins(base, weights, pairs.pinned)
+    matrix = held.matrix(held_weights)
     _check_not_flat(matrix)
     fit = Fit(
         transform=Transform(matrix, None, *grids),
@@ -65,7 +67,7 @@ def fit_pairs(
         regularization=math.inf,
         degrees_of_freedom=_global_degrees_of_freedom(base.name, pairs.ndim),
         search=Search(),
-        held_out_errors=np.linalg.norm(base.held_out(weights)[0], axis=1),
+        held_out_errors=np.linalg.norm(held.held_out(held_weights)[0], axis=1),
         suspects=trust == 0,
         weights=weights,
         notes=tuple(doubts.about_layout(base, weights)),
@@ -78,10 +80,10 @@ def fit_pairs(
             fit,
             notes=(*fit.notes, "An affine map fits the pairs exactly, so there is no smoothness to choose."),
         )
-    if np.count_nonzero(weights) < fewest_pairs("ffd", pairs.ndim):
+    if np.count_nonzero(weights) < fewest_pairs("ffd", pairs.ndim) and not pairs.needs_bending:
         return replace(fit, notes=(*fit.notes, "Fitted an affine map: too few trusted pairs remain for more."))
 
-    splines, lone = spline.fit(weights), base.indispensable(weights)
+    splines, lone = spline.fit(weights, pairs.pinned), base.indispensable(weights)
     found = Search()
     if settings.regularization == "auto":
         if score is None:

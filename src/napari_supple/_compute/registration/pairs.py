@@ -27,6 +27,7 @@ class Pairs:
     reference: Floats
     moving: Floats
     pair_of_row: Indices
+    pinned: Flags
 
     def __len__(self) -> int:
         return len(self.reference)
@@ -39,6 +40,11 @@ class Pairs:
     def places(self) -> Indices:
         """A label for each pair, shared by those whose reference points coincide."""
         return _group(self.reference, self.reference, *[_SAME_POINT * extent(self.reference)] * 2)
+
+    @property
+    def needs_bending(self) -> bool:
+        """More pairs are pinned than an affine map can meet."""
+        return len(set(self.places[self.pinned])) > self.ndim + 1
 
     def rows(self, chosen: Flags) -> Indices:
         return np.flatnonzero(chosen[self.pair_of_row])
@@ -77,18 +83,21 @@ def extent(points: Floats) -> float:
     return float(np.linalg.norm(np.ptp(points, axis=0)))
 
 
-def merge_repeats(reference: Floats, moving: Floats) -> Pairs:
+def merge_repeats(reference: Floats, moving: Floats, pinned: Flags | None = None) -> Pairs:
     """A repeated pair predicts itself when it is held out, which would hide the error and choose no smoothing."""
     labels = _group(reference, moving, _SAME_CLICK * usual_gap(reference), _SAME_CLICK * usual_gap(moving))
     if 0 < np.mean(np.bincount(labels)[labels] > 1) < 0.25:  # A few close pairs are chance, and do no harm.
         labels = _group(reference, moving, _SAME_POINT * extent(reference), _SAME_POINT * extent(moving))
-    counts = np.bincount(labels)
+    pinned = np.zeros(len(labels), bool) if pinned is None else pinned
+    has_pin = np.bincount(labels, pinned) > 0
+    counted = pinned | ~has_pin[labels]  # A pinned pair is not moved by its repeats.
+    counts = np.bincount(labels, counted)
     reference, moving = (
-        np.stack([np.bincount(labels, column) / counts for column in points.T], axis=1)
+        np.stack([np.bincount(labels, column * counted) / counts for column in points.T], axis=1)
         for points in (reference, moving)
     )
     order = np.lexsort((*moving.T, *reference.T, np.linalg.norm(reference - np.median(reference, axis=0), axis=1)))
-    return Pairs(reference[order], moving[order], np.argsort(order)[labels])
+    return Pairs(reference[order], moving[order], np.argsort(order)[labels], has_pin[order])
 
 
 def usual_gap(points: Floats) -> float:

@@ -37,6 +37,7 @@ def register_landmarks(
     flow_step: float | None = None,
     walk: str = "exact",
     robust: bool = True,
+    pinned: ArrayLike | None = None,
     cells: int | None = None,
     reference_grid: Grid | None = None,
     moving_grid: Grid | None = None,
@@ -75,6 +76,8 @@ def register_landmarks(
         Measure the flow, or estimate it as the paper does.
     robust : bool
         Leave suspect pairs out and down-weight doubtful ones. Suspects are flagged either way.
+    pinned : row numbers or (N,) booleans, optional
+        Pairs that the warp meets exactly, even if they are suspects. A note says if the model cannot.
     cells : int, optional
         Spline cells along the longest side. By default 32 in 2D and 16 in 3D, and more if the points are huddled.
     reference_grid, moving_grid : Grid, optional
@@ -105,10 +108,11 @@ def register_landmarks(
         criterion=criterion,
         squared=squared,
         n_folds=n_folds,
-        test_pairs=None if test_pairs is None else _as_rows(test_pairs, len(reference)),
+        test_pairs=None if test_pairs is None else _as_rows("test_pairs", test_pairs, len(reference)),
         flow_step=flow_step,
         walk=walk,
         robust=robust,
+        pinned=() if pinned is None else _as_rows("pinned", pinned, len(reference)),
         cells=cells,
     )
     if cells is not None:
@@ -137,15 +141,16 @@ def register_landmarks(
         raise InputError(f"mask is only used by the photometric criteria, and criterion is {criterion!r}.")
 
     grids = reference_grid, moving_grid
-    pairs = merge_repeats(reference, moving)
-    possible = step_down(model, int(pairs.places.max()) + 1, ndim)
+    pairs = merge_repeats(reference, moving, np.isin(np.arange(len(reference)), settings.pinned))
+    possible = model if pairs.needs_bending else step_down(model, int(pairs.places.max()) + 1, ndim)
     _check_units(possible, grids)
     with serial_blas() if len(pairs) < _FEWEST_PAIRS_FOR_THREADED_BLAS else nullcontext():
         fit = fit_pairs(pairs, possible, settings, grids, score, progress or silent)
         folded = fit.transform.folded_fraction()
     notes = (
         *doubts.about_agreement(pairs, fit.held_out_errors, fit.weights),
-        *doubts.about_result(pairs, fit.suspects, robust, fit.transform, folded),
+        *doubts.about_result(pairs, fit.suspects, fit.weights, fit.transform, folded),
+        *doubts.about_pins(pairs, fit.model, fit.transform),
         *doubts.about_input(pairs, model, possible, grids),
         *fit.notes,
         *fit.search.notes,
@@ -167,11 +172,11 @@ def register_landmarks(
     )
 
 
-def _as_rows(test_pairs: ArrayLike, n_pairs: int) -> tuple[int, ...]:
+def _as_rows(name: str, chosen: ArrayLike, n_pairs: int) -> tuple[int, ...]:
     try:
-        return tuple(np.arange(n_pairs)[np.ravel(test_pairs)].tolist())
+        return tuple(np.arange(n_pairs)[np.ravel(chosen)].tolist()) if np.size(chosen) else ()
     except IndexError as error:
-        raise InputError(f"test_pairs must be row numbers, or one boolean a pair ({error}).") from None
+        raise InputError(f"{name} must be row numbers, or one boolean a pair ({error}).") from None
 
 
 def _check_units(model: str, grids: tuple[Grid | None, Grid | None]) -> None:

@@ -29,6 +29,7 @@ class RegistrationSettings:
     flow_step: float | None
     walk: str
     robust: bool
+    pinned: tuple[int, ...]
     cells: int | None
 
     def __post_init__(self) -> None:

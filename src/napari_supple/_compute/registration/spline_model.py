@@ -29,16 +29,19 @@ class SplineModel:
         self._kernel = self.bending.kernel()
         self._last: Smoother | None = None
 
-    def fit(self, weights: Floats) -> "SplineFit":
+    def fit(self, weights: Floats, pinned: Flags | None = None) -> "SplineFit":
         # The smoother corrects the affine fit, and only along the directions that the points span.
         reference = self.affine.pairs.reference
         base = self.affine.matrix(weights)
         axes = self.affine.spanned_axes(weights).T / extent(reference)
         to_free = np.vstack([np.column_stack([axes, -axes @ reference.mean(axis=0)]), np.eye(len(base))[-1]])
-        if self._last is None or not np.array_equal(self._last.weights, weights):
+        pinned = (weights > 0) & (False if pinned is None else pinned)
+        last = self._last
+        if last is None or not (np.array_equal(last.weights, weights) and np.array_equal(last.pinned, pinned)):
             free, targets = _lift(reference) @ to_free.T, self.affine.residuals(base)
-            self._last = Smoother(self._kernel, free, targets, weights, _DETAIL_SHARE * self.bending.unresolved)
-        return SplineFit(self, self._last, base, to_free)
+            least_useful = _DETAIL_SHARE * self.bending.unresolved
+            last = self._last = Smoother(self._kernel, free, targets, weights, least_useful, pinned)
+        return SplineFit(self, last, base, to_free)
 
     def held_out(self, weights: Floats) -> tuple[Floats, Floats]:
         """As `GlobalModel.held_out`, at a roughly chosen smoothness. Variances need all weights above zero."""
@@ -72,7 +75,7 @@ class SplineFit:
         return self.smoother.path(self.model.bending.kernel_on(probes), free_rows)
 
     def without(self, group: Flags) -> Smoother:
-        return self.model.fit(self.smoother.weights * ~group).smoother
+        return self.model.fit(self.smoother.weights * ~group, self.smoother.pinned).smoother
 
 
 def _lift(points: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The lattice of control points under a cubic B-spline, and fields on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -96,3 +96,11 @@ class Lattice:
             return self.field_at(coefficients, grid.points(), along)
         bases = [basis(count, positions[axis], int(axis == along)) for axis, count in enumerate(self.cells)]
         return apply_per_axis(bases, coefficients)
+
+
+@dataclass(frozen=True, eq=False)
+class Spline:
+    """A displacement in moving coordinates: one (D,) coefficient for each control point of `lattice`."""
+
+    lattice: Lattice
+    coefficients: Floats = field(repr=False)

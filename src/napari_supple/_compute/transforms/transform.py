@@ -2,30 +2,24 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_supple._compute.core.arrays import Floats, check_fits_in_memory
-from napari_supple._compute.core.checks import as_floats
+from napari_supple._compute.core.checks import as_floats, check_positive
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.grid import Grid, apply_affine, as_affine, check_grid
 from napari_supple._compute.core.threads import run_tasks, serial_blas, split
 from napari_supple._compute.core.wording import numbered
 from napari_supple._compute.transforms.inverse import invert
+from napari_supple._compute.transforms.inverse_spline import inverse_spline
 from napari_supple._compute.transforms.lattice import Lattice
+from napari_supple._compute.transforms.lattice import Spline as Spline
 
 _PIXELS_PER_SLAB = 2**17
 _SAMPLES_PER_CELL = {2: 4, 3: 2}
-
-
-@dataclass(frozen=True, eq=False)
-class Spline:
-    """A displacement in moving coordinates: one (D,) coefficient for each control point of `lattice`."""
-
-    lattice: Lattice
-    coefficients: Floats = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +91,17 @@ class Transform:
                 "Correct the landmarks there, or pass strict=False to get NaN for these points."
             )
         return found.reshape(points.shape)
+
+    def inverted(self, *, tolerance: float = 0.01) -> "Transform":
+        """The transform from moving to reference, with the grids exchanged: for warping the reference image.
+
+        The inverse of a spline is no spline, so it is followed to `tolerance` reference pixels over the reference
+        image. For points, `inverse` is exact everywhere. A warp that folds raises `InputError`.
+        """
+        check_positive("tolerance", tolerance)
+        with serial_blas():
+            spline = self.spline and inverse_spline(self, self.spline, tolerance)
+        return Transform(np.linalg.inv(self.matrix), spline, self.moving_grid, self.reference_grid)
 
     def jacobian(self, points: ArrayLike) -> Floats:
         """The (..., D, D) derivative at (..., D) reference points; entry [i, j] is d moving_i / d reference_j."""

@@ -1,0 +1,53 @@
+"""Pairs that a fit must meet exactly."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from napari_supple._compute.core.arrays import Flags, Floats
+from napari_supple._compute.registration.global_models import GlobalModel
+
+_PIN_WEIGHT = 1e8
+
+
+class Pins:
+    """Splits a smoothing problem in two: what the pinned points settle, and a smaller one that leaves them still.
+
+    Attributes
+    ----------
+    solve_free : (R, N) array
+        From values to the free coefficients that the pins determine.
+    open_free : (R, K) array
+        The mixes of free functions that vanish at every pin.
+    forced : (N, M) array
+        Modes of force on the pins alone, of unit energy. They are fitted in full at every regularization.
+    balance : (N, N) array
+        Adds to any forces the reactions that hold the pins in place.
+    """
+
+    def __init__(self, kernel: Floats, free: Floats, pinned: Flags) -> None:
+        rows = np.flatnonzero(pinned)
+        left, strengths, right = np.linalg.svd(free[rows])
+        rank = int(np.sum(strengths > 1e-7 * strengths[0]))
+        self.solve_free = np.zeros(free.shape[::-1])
+        self.solve_free[:, rows] = (right[:rank].T / strengths[:rank]) @ left[:, :rank].T
+        self.open_free = right[rank:].T
+
+        among = kernel[np.ix_(rows, rows)]
+        energies, modes = np.linalg.eigh(left[:, rank:].T @ among @ left[:, rank:])
+        possible = energies > 1e-12 * np.trace(among)  # Two pins on one spot cannot both be met.
+        self.forced = np.zeros((len(free), np.count_nonzero(possible)))
+        self.forced[rows] = left[:, rank:] @ (modes[:, possible] / np.sqrt(energies[possible]))
+
+        self.balance = np.eye(len(free)) - (free @ self.solve_free).T
+        self.balance -= self.forced @ (self.forced.T @ kernel @ self.balance)
+        self.n_settled = rank + self.forced.shape[1]
+
+
+def weigh_pins(model: GlobalModel, weights: Floats, pinned: Flags) -> tuple[GlobalModel, Floats]:
+    """The model and weights under which a global fit meets the pins, as far as it can."""
+    if not pinned.any():
+        return model, weights
+    if model.spanned_axes(weights).shape[1] == model.pairs.ndim:
+        model = replace(model, thin=1e-7)  # Beside two such weights, all other spread would look thin.
+    return model, np.where(pinned, _PIN_WEIGHT, weights)
