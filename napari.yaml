@@ -5,7 +5,7 @@ contributions:
   commands:
     - id: napari-supple.register
       title: Register with landmarks
-      python_name: napari_supple._gui.register_widget:RegisterWidget
+      python_name: napari_supple._gui.workbench.widget:RegisterWidget
     - id: napari-supple.stack
       title: Embed and denoise stack
       python_name: napari_supple._gui.stack_widget:StackWidget
@@ -18,6 +18,12 @@ contributions:
     - id: napari-supple.heart
       title: Open a beating heart
       python_name: napari_supple._gui.samples:heart
+    - id: napari-supple.read_session
+      title: Open a Supple session
+      python_name: napari_supple._gui.workbench.reader:session_reader
+  readers:
+    - command: napari-supple.read_session
+      filename_patterns: ["*.supple.json"]
   widgets:
     - command: napari-supple.register
       display_name: Register with landmarks

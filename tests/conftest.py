@@ -13,6 +13,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def own_autosaves(tmp_path_factory, monkeypatch, request):
+    monkeypatch.setenv("SUPPLE_AUTOSAVE", str(tmp_path_factory.getbasetemp() / f"autosave-{id(request.node)}"))
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

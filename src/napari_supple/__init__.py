@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from napari_supple._compute.registration.register import register_landmarks as register_landmarks
     from napari_supple._compute.registration.result import Registration as Registration
     from napari_supple._compute.registration.search import Search as Search
+    from napari_supple._compute.registration.uncertainty import ErrorMap as ErrorMap
     from napari_supple._compute.resampling.warp import warp as warp
     from napari_supple._compute.transforms.transform import Transform as Transform
 
@@ -34,6 +35,7 @@ _HOMES = {
     "refine_registration": "matching.refine",
     "Cancelled": "core.errors",
     "Embedding": "manifold.embedding",
+    "ErrorMap": "registration.uncertainty",
     "Grid": "core.grid",
     "InputError": "core.errors",
     "Registration": "registration.result",

@@ -13,7 +13,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def numbered(noun: str, indices: Iterable[int]) -> str:
+def numbered(noun: str, indices: Iterable[object]) -> str:
     """
     >>> numbered("pair", [7]), numbered("frame", [1, 4, 9])
     ('pair 7', 'frames 1, 4 and 9')

@@ -29,14 +29,14 @@ class Pins:
         rows = np.flatnonzero(pinned)
         left, strengths, right = np.linalg.svd(free[rows])
         rank = int(np.sum(strengths > 1e-7 * strengths[0]))
-        self.solve_free = np.zeros(free.shape[::-1])
+        self.solve_free: Floats = np.zeros(free.shape[::-1])
         self.solve_free[:, rows] = (right[:rank].T / strengths[:rank]) @ left[:, :rank].T
         self.open_free = right[rank:].T
 
         among = kernel[np.ix_(rows, rows)]
         energies, modes = np.linalg.eigh(left[:, rank:].T @ among @ left[:, rank:])
         possible = energies > 1e-12 * np.trace(among)  # Two pins on one spot cannot both be met.
-        self.forced = np.zeros((len(free), np.count_nonzero(possible)))
+        self.forced: Floats = np.zeros((len(free), np.count_nonzero(possible)))
         self.forced[rows] = left[:, rank:] @ (modes[:, possible] / np.sqrt(energies[possible]))
 
         self.balance = np.eye(len(free)) - (free @ self.solve_free).T

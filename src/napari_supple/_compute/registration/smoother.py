@@ -25,7 +25,6 @@ class Smoother:
     ) -> None:
         self.weights, self.pinned = weights, np.zeros(len(weights), bool) if pinned is None else pinned
         self._kernel, self._free, self._targets = kernel, free, targets
-        forced: Floats
         if self.pinned.any():
             pins = Pins(kernel, free, self.pinned)
             rest = pins.balance.T @ kernel @ pins.balance, free @ pins.open_free, weights * ~self.pinned

@@ -12,7 +12,6 @@ from dask.highlevelgraph import HighLevelGraph
 
 from napari_supple._compute.core.arrays import Indices, Pixels
 from napari_supple._compute.resampling.pixel_map import PixelMap
-from napari_supple._compute.resampling.prefilter import REACH
 from napari_supple._compute.resampling.resample import resample, shape_with, value_range
 
 _BLOCK_SIDE = {2: 2048, 3: 128}
@@ -26,8 +25,7 @@ def resample_lazily(image: da.Array, axes: tuple[int, ...], pixel_map: PixelMap,
     spatial_chunks = normalize_chunks(tuple(sides.tolist()), pixel_map.grid.shape)
     chunks = shape_with(image.chunks, axes, spatial_chunks)
     edges = [np.cumsum((0, *image.chunks[axis])) for axis in axes]
-    size = np.array([image.shape[axis] for axis in axes])
-    margin = 2 + (REACH if order == 3 else 0)
+    shape = tuple(image.shape[axis] for axis in axes)
     limits = _lazy_value_range(image, axes) if order == 3 else []
     channel_blocks = list(np.ndindex(shape_with(image.numblocks, axes, (1,) * len(axes))))
 
@@ -36,12 +34,10 @@ def resample_lazily(image: da.Array, axes: tuple[int, ...], pixel_map: PixelMap,
     blocks = np.ndindex(*map(len, spatial_chunks))
     for block, region in zip(blocks, slices_from_chunks(spatial_chunks), strict=True):
         block_map = pixel_map.region(list(region))
-        low, high = block_map.source_bounds()
-        start = np.clip(np.floor(low) - margin, 0, size - 1).astype(np.intp)
-        stop = np.clip(np.ceil(high) + margin, start + 1, size).astype(np.intp)
-        overlaps = [_overlaps(*arguments) for arguments in zip(edges, start, stop, strict=True)]
+        window = block_map.source_window(shape, order)
+        overlaps = [_overlaps(along, part.start, part.stop) for along, part in zip(edges, window, strict=True)]
         sources = list(product(*([number for number, _, _ in axis] for axis in overlaps)))
-        work = partial(_warp_block, axes, overlaps, block_map.into_crop(start), order, fill)
+        work = partial(_warp_block, axes, overlaps, block_map.into_crop(window), order, fill)
         for channel in channel_blocks:
             pieces = [(image.name, *shape_with(channel, axes, source)) for source in sources]
             ends = [(limit.name, *channel) for limit in limits]

@@ -9,6 +9,9 @@ from napari_supple._compute.core.grid import Grid, affine_from, apply_affine
 from napari_supple._compute.transforms.lattice import DEGREE, Lattice, basis, local_basis
 from napari_supple._compute.transforms.transform import Transform
 
+REACH = 24
+"""A pixel's effect on cubic coefficients falls by 0.27 a pixel, so at this distance it is below 1e-13."""
+
 Weights = tuple[Indices, Floats]
 """For each pixel along an axis: its first control point, and the weights of that one and the next three."""
 
@@ -38,18 +41,22 @@ class PixelMap:
         affine = self.affine @ affine_from(np.eye(len(start)), start)
         return replace(self, grid=self.grid.region(slices), affine=affine)
 
-    def into_crop(self, start: Indices) -> "PixelMap":
-        """The map for a source that was cropped at `start`."""
-        return replace(self, affine=affine_from(np.eye(len(start)), -start.astype(np.float64)) @ self.affine)
+    def into_crop(self, window: list[slice]) -> "PixelMap":
+        """The map for a source that was cropped to `window`."""
+        start = np.array([part.start for part in window], dtype=np.float64)
+        return replace(self, affine=affine_from(np.eye(len(start)), -start) @ self.affine)
 
-    def source_bounds(self) -> tuple[Floats, Floats]:
-        """A box that holds every source position: a spline stays within the range of its control points."""
+    def source_window(self, shape: tuple[int, ...], order: int) -> list[slice]:
+        """All that is read of a source of `shape`: a spline stays within the range of its control points."""
         corners = self.grid.corners()
         cells = np.clip(apply_affine(self.lattice.from_world, corners), 0, self.lattice.cells).astype(int)
         near = tuple(slice(low, high + DEGREE + 1) for low, high in zip(cells.min(0), cells.max(0), strict=True))
         shifts = self.coefficients[near].reshape(-1, self.grid.ndim)
         landed = apply_affine(self.affine, self.grid.to_index(corners))
-        return landed.min(0) + shifts.min(0), landed.max(0) + shifts.max(0)
+        margin = 2 + (REACH if order == 3 else 0)
+        start = np.clip(np.floor(landed.min(0) + shifts.min(0)) - margin, 0, np.subtract(shape, 1))
+        stop = np.clip(np.ceil(landed.max(0) + shifts.max(0)) + margin, start + 1, shape)
+        return [slice(int(first), int(end)) for first, end in zip(start, stop, strict=True)]
 
     def separated(self) -> tuple[Floats, Floats, Weights, Weights] | None:
         """The arguments of `sample_spline`, or None where the output's axes are not the lattice's."""

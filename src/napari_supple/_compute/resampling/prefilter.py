@@ -9,8 +9,6 @@ from napari_supple._compute.core.arrays import Pixels, working_dtype
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.core.threads import run_tasks, split
 
-REACH = 24
-"""A pixel's effect on the coefficients falls by 0.27 a pixel, so at this distance it is below 1e-13."""
 _PIXELS_PER_TASK = 2**19
 
 

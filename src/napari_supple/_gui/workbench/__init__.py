@@ -1,0 +1,1 @@
+"""The "Register with landmarks" dock and its views."""

@@ -1,0 +1,1 @@
+"""The landmark workbench without Qt: its pairs, their fit, and what is shown of it."""
