@@ -109,7 +109,7 @@ def test_a_reopened_dock_goes_on_and_sees_edits_made_meanwhile(viewer, shifted, 
     assert [(layer.name, layer.visible) for layer in viewer.layers] == [(name, True) for name in ("a", "a clicks", "b", "b clicks")]
     viewer.layers["b clicks"].remove([4])
     again = start()
-    assert again.points(MOVING) == pytest.approx(shifted.points(MOVING) | {"4": None})
+    assert again.points(MOVING) == shifted.points(MOVING) | {"4": None}
     assert again.bench.pairs[2].pinned
 
 

@@ -153,6 +153,7 @@ def test_layers_are_adopted_by_name_and_keep_the_users_features(viewer, start, i
     assert dict(zip(first.features["Name"], first.features["area"], strict=True)) == dict(zip(names, range(8), strict=True))
 
 
+@pytest.mark.filterwarnings("ignore:invalid value:RuntimeWarning")
 @pytest.mark.parametrize(("count", "message"), [(7, "8 reference points and 7 moving"), (8, "NaN")])
 def test_layers_that_cannot_be_paired_are_left_alone(viewer, adopted, image, spots, count, message):
     user = adopted(image, image, spots, spots[:7] if count == 7 else np.vstack([spots[:7], [[np.nan, 1]]]))
@@ -173,6 +174,7 @@ def test_the_table_switches_pins_sorts_renames_and_selects(viewer, start):
     assert "no suspect pairs" in dock.headline.text()
     user.click_cell("3", 2)
     np.testing.assert_allclose(bench.solution.partner(REFERENCE, bench.pairs[3].points[0]), bench.pairs[3].points[1], atol=1e-6)
+    user.click_cell("3")
     assert [set(viewer.layers[f"{name} points"].selected_data) for name in ("reference", "moving")] == [{3}, {3}]
     viewer.layers["moving points"].selected_data = {9}
     settle(dock)

@@ -146,6 +146,7 @@ class Sessions(QObject):
     def close(self) -> None:
         """Leave the work in the layers, for the next dock."""
         self.keep()
+        self._bench.changed.disconnect(self._keep_soon)
         self.autosave.close()
         if (session := self.session()) and session.pairs:
             rows, saved = {pair.id: row for row, pair in enumerate(self._bench.pairs)}, session == self._saved

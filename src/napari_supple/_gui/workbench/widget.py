@@ -138,7 +138,8 @@ class RegisterWidget(Dock):
             self._refresh_controls(guide)
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self.sessions.keep()  # napari may be quitting.
+        if not self._closed:
+            self.sessions.keep()  # napari may be quitting.
         super().hideEvent(event)
 
     def shut(self) -> None:
