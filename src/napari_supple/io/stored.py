@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from napari_supple._compute.core.errors import InputError
+from napari_supple._compute.core.grid import Grid
 from napari_supple.io.atomic import PathLike, replacing
 
 
@@ -14,6 +15,19 @@ class Record(BaseModel):
     """A part of a stored file."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class GridRecord(Record):
+    shape: tuple[int, ...]
+    affine: list[list[float]]
+    unit: str | None
+
+    @classmethod
+    def of(cls, grid: Grid) -> Self:
+        return cls(shape=grid.shape, affine=grid.affine.tolist(), unit=grid.unit)
+
+    def grid(self) -> Grid:
+        return Grid(self.shape, affine=self.affine, unit=self.unit)
 
 
 class Stored(Record):

@@ -1,0 +1,1 @@
+"""Transform files: one module a format."""
