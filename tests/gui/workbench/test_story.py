@@ -21,7 +21,7 @@ def test_the_whole_story(viewer, start, tmp_path, sample, layout):
     grids, images = (pair.reference_grid, pair.moving_grid), (pair.reference_image, pair.moving_image)
     ndim, count = grids[0].ndim, 12
     for side, (name, image, grid) in enumerate(zip(("fixed", "moving"), images, grids, strict=True)):
-        io.write_image(path := tmp_path / f"{name}.tif", image, axes="yxs" if ndim == 2 else "zyx")
+        io.write_image(path := tmp_path / f"{name}.tif", image, axes="yxc" if ndim == 2 else "zyx")
         layer = viewer.add_image(image, name=name, metadata={"path": str(path)}, **grid_placement(grid))
         if side == MOVING and layout != "apart":
             layer.translate = np.zeros(ndim)
