@@ -30,7 +30,9 @@ def test_imports_stay_light():
     small_jobs = """
 import napari_supple as s
 pair = s.data.sections()
-s.register_landmarks(pair.reference_points, pair.moving_points).transform.inverse(pair.moving_points)
+transform = s.register_landmarks(pair.reference_points, pair.moving_points).transform
+transform.inverse(pair.moving_points)
+s.warp(pair.moving_image, transform)
 s.embed_stack(s.data.heart(size=16).stack)
 """
     assert not loaded_by(small_jobs) & {"numba", "napari", "qtpy", "dask"}

@@ -26,6 +26,11 @@ def inner_kernel(function: Function) -> Function:
     return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, fastmath={"contract"})
 
 
+def exact_inner_kernel(function: Function) -> Function:
+    """Like `inner_kernel`, but rounded after every operation, as NumPy is."""
+    return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, fastmath=False)
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """In a kernel, ask for `array[index]` to be brought into the cache. Any index is safe: nothing is read."""

@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from napari_supple._compute.core.arrays import Flags, Floats, Indices, Pixels
-from napari_supple._compute.core.jit import inner_kernel, kernel, prefetch
+from napari_supple._compute.core.jit import exact_inner_kernel, inner_kernel, kernel, prefetch
+from napari_supple._compute.resampling.pixel_map import SNAP
 
 RUN = 544  # Not a power of two, so that the rows of the scratch space do not collide in the cache.
 WORD = 8
-# Rounding noise must not decide which pixel is nearest, or mix a neighbour into an exact hit.
-_SNAP = 1e-7
 
 Axes = tuple[int, ...]
 
@@ -52,23 +51,23 @@ class Scratch(NamedTuple):
 def _locate(positions: Floats, count: int, shape: Axes, strides: Axes, taps: Axes, scratch: Scratch) -> None:
     """The offset of the pixel at or before each position, and how far beyond that pixel the position lies."""
     offsets, inside, fractions = scratch.offsets, scratch.inside, scratch.fractions
-    lead = _SNAP + (0.5 if len(taps) == 1 else 0.0)
+    lead = SNAP + (0.5 if len(taps) == 1 else 0.0)
     for x in range(count):
         offset, within = 0.0, True
         for axis in range(len(shape)):
             position, last = positions[axis, x], shape[axis] - 1.0
-            within &= (position >= -0.5 - _SNAP) & (position < last + (0.5 - _SNAP))
+            within &= (position >= -0.5 - SNAP) & (position < last + (0.5 - SNAP))
             position = position if position > 0.0 else 0.0
             position = position if position < last else last
             first, last_first = np.floor(position + lead), last if len(taps) == 1 else max(last - 1.0, 0.0)
             first = first if first < last_first else last_first
             fraction = position - first
-            fractions[axis, x] = 0.0 if fraction < _SNAP else 1.0 if fraction > 1 - _SNAP else fraction
+            fractions[axis, x] = 0.0 if fraction < SNAP else 1.0 if fraction > 1 - SNAP else fraction
             offset += first * strides[axis]
         offsets[x], inside[x] = np.int64(offset if within else 0.0), within
 
 
-@inner_kernel
+@exact_inner_kernel
 def _mix(first: Any, second: Any, fraction: Any, rounds: bool | None) -> Any:
     mixed = first + fraction * (second - first)
     if rounds is None:
@@ -247,7 +246,12 @@ def sample_points(
         _sample_run(source, taps, rounds, scratch, positions[row], positions.shape[2], target, row_starts[row])
 
 
-@inner_kernel
+@exact_inner_kernel
+def _on_line(slope: float, at: int, constant: float) -> float:
+    return slope * at + constant
+
+
+@exact_inner_kernel
 def _combine(
     weights: Floats, a: Floats, b: Floats, c: Floats, d: Floats, constant: float, count: int, out: Floats
 ) -> None:
@@ -287,11 +291,11 @@ def sample_spline(
                 for axis in range(ndim):
                     a, b = expanded[k, j, axis][left:], expanded[k + deeper, j, axis][left:]
                     c, d = expanded[k + 2 * deeper, j, axis][left:], expanded[k + 3 * deeper, j, axis][left:]
-                    _combine(slabs[1][z], a, b, c, d, affine[axis, 0] * z + affine[axis, 2], count, slab[j, axis])
+                    _combine(slabs[1][z], a, b, c, d, _on_line(affine[axis, 0], z, affine[axis, 2]), count, slab[j, axis])
             for y in range(top, bottom):
                 j = rows[0][y]
                 for axis in range(ndim):
                     a, b, c, d = slab[j, axis], slab[j + 1, axis], slab[j + 2, axis], slab[j + 3, axis]
-                    _combine(rows[1][y], a, b, c, d, affine[axis, 1] * y, count, positions[axis])
+                    _combine(rows[1][y], a, b, c, d, _on_line(affine[axis, 1], y, 0.0), count, positions[axis])
                 start = z * target.strides[0] + y * target.strides[1] + left * target.strides[2]
                 _sample_run(source, taps, rounds, scratch, positions, count, target, start)

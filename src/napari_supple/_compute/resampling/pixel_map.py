@@ -9,6 +9,8 @@ from napari_supple._compute.core.grid import Grid, affine_from, apply_affine
 from napari_supple._compute.transforms.lattice import DEGREE, Lattice, basis, local_basis
 from napari_supple._compute.transforms.transform import Transform
 
+SNAP = 1e-7
+"""Rounding noise must not decide which pixel is nearest, or mix a neighbour into an exact hit."""
 REACH = 24
 """A pixel's effect on cubic coefficients falls by 0.27 a pixel, so at this distance it is below 1e-13."""
 

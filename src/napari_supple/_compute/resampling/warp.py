@@ -14,6 +14,7 @@ from napari_supple._compute.core.grid import Grid, check_grid
 from napari_supple._compute.core.progress import Progress, silent
 from napari_supple._compute.core.threads import serial_blas
 from napari_supple._compute.resampling.axes import ChannelAxis, spatial_axes
+from napari_supple._compute.resampling.first_warp import first_warp
 from napari_supple._compute.resampling.pixel_map import PixelMap
 from napari_supple._compute.transforms.transform import Transform
 
@@ -101,6 +102,9 @@ def warp(
             image.nbytes / math.prod(moving_grid.shape) * math.prod(reference_grid.shape),
             "Pass a dask or zarr array to warp it block by block.",
         )
+        if (warped := first_warp(image, axes, pixel_map, order, fill)) is not None:
+            (progress or silent)(1, 1, "Warping")
+            return warped
         from napari_supple._compute.resampling.resample import resample
 
         return resample(image, axes, pixel_map, order, fill, progress=progress or silent)
