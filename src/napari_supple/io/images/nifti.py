@@ -60,8 +60,12 @@ def read(path: Path, series: str | None) -> Image:
     )
     time_step = in_seconds(header["pixdim"][4], time) if "t" in axes else None
     image = Image((data,), grid, axes, rgb, time_step, notes=notes)
-    records = [part.content.decode(errors="replace") for part in header.extensions if part.get_code() == _COMMENT]
-    return restored(image, records[0].strip("\0") if records else None, has_position=True)
+    return restored(image, next(iter(comments(header)), None), has_position=True)
+
+
+def comments(header: Any) -> list[str]:
+    parts = [part for part in header.extensions if part.get_code() == _COMMENT]
+    return [part.content.decode(errors="replace").strip("\0") for part in parts]
 
 
 def _affine(header: Any) -> tuple[Floats, tuple[str, ...]]:
@@ -102,7 +106,7 @@ def _scaled(values: Pixels, scaling: Any) -> Pixels:
     return np.asarray(values.astype(np.result_type(values.dtype, np.float32)) * slope + intercept)
 
 
-def write(output: Output) -> None:
+def write(output: Output, *more_comments: str) -> None:
     image, grid = output.image, output.image.grid
     if length_unit(grid.unit) not in (*_UNITS, None):
         unit = MICROMETRE if length_factor(grid.unit, "mm") < 1 else "mm"
@@ -125,7 +129,7 @@ def write(output: Output) -> None:
     header.set_xyzt_units(_UNITS.get(length_unit(image.grid.unit) or ""), "sec" if image.time_step else None)
     if len(sizes) == 5:
         header.set_intent("vector")
-    header.extensions.append(nibabel.nifti1.Nifti1Extension(_COMMENT, record.encode()))
+    header.extensions.extend(nibabel.nifti1.Nifti1Extension(_COMMENT, text.encode()) for text in (record, *more_comments))
     with output.draft.open("wb") as raw:
         zipped = output.path.suffix.lower() == ".gz"
         with cast("IO[bytes]", gzip.GzipFile("", "wb", 1, raw, mtime=0)) if zipped else raw as file:

@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_supple._compute.core.grid import Grid
 from napari_supple.io.points.sets import Landmarks, from_xyz
-from napari_supple.io.points.text import as_text
+from napari_supple.io.text import as_text
 
 
 def parse_json(content: Any) -> Landmarks:

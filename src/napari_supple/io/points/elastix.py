@@ -7,7 +7,7 @@ from napari_supple._compute.core.arrays import Floats
 from napari_supple._compute.core.grid import Grid
 from napari_supple.io.axis_order import spelled
 from napari_supple.io.points.sets import Answers, Points, check_placed, from_xyz, to_xyz
-from napari_supple.io.points.text import numbers, split_rows
+from napari_supple.io.text import numbers, split_rows
 
 _HEADER = re.compile(r'^[ \t"]*(index|point)[ \t",;]*[\r\n][\s",;]*(\d+)[ \t",;]*(?=[\r\n]|\Z)', re.I | re.M)
 _BARE_COUNT = re.compile(r"\s*()(\d+)[ \t]*(?=[\r\n])")

@@ -19,7 +19,7 @@ from napari_supple.io.points import bigwarp, elastix, mitk, slicer
 from napari_supple.io.points.pairing import paired
 from napari_supple.io.points.sets import SPACES, Answers, Landmarks, Points, Space
 from napari_supple.io.points.table_reading import parse_table
-from napari_supple.io.points.text import DECIMALS, read_text
+from napari_supple.io.text import DECIMALS, read_text
 
 _SIDES = ("reference", "moving")
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from napari_supple._compute.core.grid import Grid
 from napari_supple.io.points.sets import Answers, Points, from_xyz, to_xyz
-from napari_supple.io.points.text import as_text, is_number, name_in, numbers, split_rows, write_rows
+from napari_supple.io.text import as_text, is_number, name_in, numbers, split_rows, write_rows
 from napari_supple.io.units import length_unit
 
 _SIGNS = {"RAS": (-1, -1, 1), "0": (-1, -1, 1), "LPS": (1, 1, 1), "1": (1, 1, 1)}

@@ -9,7 +9,7 @@ from napari_supple._compute.core.arrays import Flags
 from napari_supple.io.errors import AmbiguousFile
 from napari_supple.io.points.columns import Group, column_named, coordinate_groups, name_column, role_of, words_of
 from napari_supple.io.points.sets import Answers, Landmarks, Points
-from napari_supple.io.points.text import Row, is_number, is_unplaced, name_in, numbers, split_rows
+from napari_supple.io.text import Row, is_number, is_unplaced, name_in, numbers, split_rows
 from napari_supple.io.units import length_factor
 
 _FLAGS = {

@@ -8,7 +8,7 @@ import numpy as np
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.grid import Grid
 from napari_supple.io.points.sets import Landmarks, Points, check_placed, to_xyz
-from napari_supple.io.points.text import as_text, write_rows
+from napari_supple.io.text import as_text, write_rows
 from napari_supple.io.units import length_unit
 
 Columns = dict[str, Sequence[object]]

@@ -13,7 +13,6 @@ import charset_normalizer
 
 from napari_supple.io.errors import AmbiguousFile
 
-_MOST_BYTES = 2**27
 _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 _UNPLACED = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "inf", "+inf", "-inf", "infinity", "-infinity"}
 _SPACERS = "' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
@@ -33,9 +32,9 @@ class Row:
         return self.cells[column] if column < len(self.cells) else ""
 
 
-def read_text(path: Path) -> str:
-    if path.stat().st_size > _MOST_BYTES:
-        raise ValueError(f"it is larger than {_MOST_BYTES // 2**20} MiB")
+def read_text(path: Path, *, large: bool = False) -> str:
+    if path.stat().st_size > (limit := 2**30 if large else 2**27):
+        raise ValueError(f"it is larger than {limit // 2**20} MiB")
     # Left open, the guess for a file that is nearly all digits falls on far-fetched code pages.
     encodings = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
     text = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=1).best()
