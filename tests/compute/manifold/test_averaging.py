@@ -24,6 +24,14 @@ def test_noise_falls_more_than_by_averaging_in_time():
     assert error(average_frames(MOVIE.stack, EMBEDDING)) < min(0.4 * error(MOVIE.stack), 0.75 * error(in_time))
 
 
+def test_a_frame_that_was_left_out_stays_and_joins_no_mean():
+    stack = np.moveaxis(MOVIE.stack[:60].astype(np.float32), 0, 1).copy()
+    stack[3, 20, 3] = np.nan
+    averaged = average_frames(stack, embed_stack(stack, frame_axis=1), along="phase")
+    np.testing.assert_allclose(averaged[:, 20], stack[:, 20], rtol=1e-6)
+    assert np.isnan(averaged).sum() == 1
+
+
 def test_duplicates_count_once():
     stack = np.repeat(MOVIE.stack, 3, axis=0)
     np.testing.assert_array_equal(

@@ -1,11 +1,14 @@
+import pickle
+
 import numpy as np
 import pytest
 from scipy.spatial import procrustes
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import spearmanr
-from sklearn.manifold import Isomap
+from sklearn.decomposition import PCA
+from sklearn.manifold import Isomap, LocallyLinearEmbedding
 
-from napari_supple import Cancelled, InputError, data, embed_stack
+from napari_supple import Cancelled, InputError, data, embed_stack, image_distances
 from tests.landmarks import has_note
 
 
@@ -55,6 +58,60 @@ def test_a_split_graph_is_joined_by_its_shortest_links():
     assert has_note(embedding, "3 disconnected pieces")
 
 
+@pytest.mark.parametrize("n_frames", [80, 450])
+def test_pca_and_lle_equal_scikit_learns(n_frames):
+    rows = data.heart(n_frames=n_frames, size=24).stack.reshape(n_frames, -1).astype(float)
+    isomap = embed_stack(rows)
+    for method, peer in (
+        ("pca", PCA(2, svd_solver="full")),
+        ("lle", LocallyLinearEmbedding(n_neighbors=8, eigen_solver="dense")),
+    ):
+        assert procrustes(peer.fit_transform(rows), isomap.refit(method=method).coordinates)[2] < 1e-5
+
+
+def test_a_refit_compares_nothing_again(rng):
+    stack, calls = rng.normal(size=(20, 5)), []
+
+    def metric(first, second):
+        calls.append(1)
+        return np.linalg.norm(first - second)
+
+    refitted = embed_stack(stack, metric=metric).refit(n_neighbors=4, n_components=3)
+    assert len(calls) == 190
+    np.testing.assert_allclose(refitted.coordinates, embed_stack(stack, n_neighbors=4, n_components=3).coordinates, atol=1e-4)
+
+
+def test_blank_and_nan_frames_are_named_and_keep_their_numbers():
+    stack = data.heart(n_frames=40, size=24).stack.astype(np.float32)
+    expected = embed_stack(np.delete(stack, [0, 7, 9], axis=0))
+    stack[[0, 9]], stack[7, 3, 3] = 0, np.inf
+    embedding = embed_stack(stack)
+    assert embedding.notes == ("Left out for NaN or infinity: frame 7.", "Left out as blank: frames 0 and 9.")
+    assert np.isnan(embedding.coordinates[[0, 7, 9]]).all()
+    assert (embedding.neighbors[[0, 7, 9]] == -1).all()
+    np.testing.assert_allclose(embedding.coordinates[embedding.used], expected.coordinates)
+    np.testing.assert_array_equal(embedding.neighbors[embedding.used], np.flatnonzero(embedding.used)[expected.neighbors])
+    assert len(embedding.order("fast")) == 37
+    assert pickle.loads(pickle.dumps(embedding)).notes == embedding.notes
+
+
+def test_pixels_that_never_have_a_value_are_ignored():
+    stack = data.heart(n_frames=30, size=24).stack.astype(float)
+    expected = embed_stack(stack[:, 2:])
+    stack[:, :2] = np.nan
+    embedding = embed_stack(stack)
+    np.testing.assert_allclose(embedding.coordinates, expected.coordinates, atol=0.05)
+    assert has_note(embedding, "48 pixels")
+
+
+def test_precomputed_distances():
+    stack = data.heart(n_frames=30, size=24).stack.astype(float)
+    stack[5] = np.nan
+    found = embed_stack(image_distances(stack), metric="precomputed")
+    np.testing.assert_allclose(found.coordinates, embed_stack(stack).coordinates, atol=0.05)
+    assert has_note(found, "frame 5")
+
+
 def test_two_frames():
     embedding = embed_stack(np.array([[0, 0], [3, 4]]))
     np.testing.assert_allclose(embedding.coordinates, [[-2.5, 0], [2.5, 0]])
@@ -79,6 +136,7 @@ def test_progress_can_cancel(at, rng):
         ({"stack": np.full((5, 4, 4), 0.1)}, "identical"),
         ({"n_components": 0}, "n_components"),
         ({"n_neighbors": 2.5}, "n_neighbors"),
+        ({"stack": np.broadcast_to(1, (10**6, 4, 4))}, "At most 250000 frames"),
         ({"method": "umap"}, "isomap"),
     ],
 )

@@ -1,1 +1,1 @@
-"""Embedding and averaging the frames of a stack."""
+"""Embedding the frames of a stack, and the images that an embedding gives."""

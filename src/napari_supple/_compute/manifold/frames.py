@@ -3,8 +3,10 @@
 import math
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from napari_supple._compute.core.arrays import ImageLike, Pixels, as_image, check_fits_in_memory, is_lazy
+from napari_supple._compute.core.arrays import Flags, Floats, float_limits, ImageLike, Pixels, as_image, check_fits_in_memory, is_lazy
+from napari_supple._compute.core.checks import check_integer
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.core.threads import split, thread_count
@@ -14,11 +16,14 @@ _VALUES_PER_BLOCK = 2**19
 _BYTES_PER_READ = 2**27
 
 
-def as_stack(stack: ImageLike) -> ImageLike:
+def as_stack(stack: ImageLike, frame_axis: int = 0) -> ImageLike:
+    """The stack with its frames along axis 0."""
     stack = as_image("stack", stack)
-    if stack.ndim < 2 or len(stack) < 2:
-        raise InputError(f"stack must hold at least 2 frames, along axis 0; got shape {stack.shape}.")
-    return stack
+    if stack.ndim >= 2:
+        check_integer(f"With shape {stack.shape}, frame_axis", frame_axis, -stack.ndim, stack.ndim - 1)
+    if stack.ndim < 2 or stack.shape[frame_axis] < 2:
+        raise InputError(f"stack must hold at least 2 frames, along axis {frame_axis}; got shape {stack.shape}.")
+    return np.moveaxis(stack, frame_axis, 0)
 
 
 def load(stack: ImageLike, progress: Progress) -> Pixels:
@@ -35,16 +40,17 @@ def load(stack: ImageLike, progress: Progress) -> Pixels:
     return loaded
 
 
-def as_rows(stack: Pixels, mask: ImageLike | None = None) -> Pixels:
-    """(T, P): the pixels of each frame that lie in `mask`, whose axes are a frame's first ones."""
-    if mask is not None:
-        chosen = np.asarray(as_image("mask", mask)) != 0
-        if not chosen.ndim or chosen.shape != stack.shape[1 : 1 + chosen.ndim]:
-            raise InputError(f"mask must have the shape of a frame, {stack.shape[1:]}; got {chosen.shape}.")
-        if not chosen.any():
-            raise InputError("mask selects no pixel.")
-        stack = stack[:, chosen]
-    return stack.reshape(len(stack), -1)
+def as_rows(stack: Pixels, mask: Flags | None = None) -> Pixels:
+    """(T, P): the pixels of each frame that lie in `mask`, which has a frame's shape."""
+    rows = stack.reshape(len(stack), -1)
+    return rows if mask is None else np.compress(mask.ravel(), rows, axis=1)
+
+
+def to_dtype(values: Floats, dtype: DTypeLike) -> Pixels:
+    """Computed values in a stack's dtype, or as float32 shares for a boolean one. `values` may be overwritten."""
+    if np.dtype(dtype).kind in "ui":
+        values = np.clip(np.rint(values, out=values), *float_limits(dtype), out=values)
+    return values.astype(np.float32 if np.dtype(dtype).kind == "b" else dtype, copy=False)
 
 
 def pixel_blocks(rows: Pixels) -> list[slice]:

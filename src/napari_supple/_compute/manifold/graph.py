@@ -1,5 +1,7 @@
 """The neighbour graph of the frames, and distances along it."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
@@ -33,19 +35,29 @@ def nearest(distances: Floats, count: int) -> Indices:
     return found
 
 
-def connected_graph(distances: Floats, neighbors: Indices) -> tuple[csr_array, int]:
-    """The neighbour graph, and how many pieces it had before the shortest possible bridges joined them."""
-    starts, ends = np.repeat(np.arange(len(neighbors)), neighbors.shape[1]), neighbors.ravel()
-    graph = _undirected(distances, starts, ends)
+def connected_graph(
+    neighbors: Indices, lengths: Floats, among: Callable[[Indices], Floats], most_compared: int
+) -> tuple[csr_array, int]:
+    """The neighbour graph, and how many pieces it had before the shortest bridges joined them.
+
+    `among(frames)` gives the distances between some frames. Bridges end on about `most_compared` of them.
+    """
+    count = len(neighbors)
+    starts, ends = np.repeat(np.arange(count), neighbors.shape[1]), neighbors.ravel()
+    graph = _undirected(starts, ends, lengths.ravel(), count)
     n_pieces, pieces = connected_components(graph, directed=False)
     if n_pieces > 1:
-        bridge_starts, bridge_ends = _bridges(distances, pieces)
-        graph = _undirected(distances, np.append(starts, bridge_starts), np.append(ends, bridge_ends))
+        spread = np.random.default_rng(0).permutation(count)[:most_compared]
+        frames = np.union1d(spread, np.unique(pieces, return_index=True)[1])
+        distances = among(frames)
+        near, far = _bridges(distances, pieces[frames])
+        graph = graph.maximum(_undirected(frames[near], frames[far], distances[near, far], count))
     return graph, n_pieces
 
 
-def _undirected(distances: Floats, starts: Indices, ends: Indices) -> csr_array:
-    graph = csr_array((distances[starts, ends], (starts, ends)), shape=distances.shape)
+def _undirected(starts: Indices, ends: Indices, lengths: Floats, count: int) -> csr_array:
+    # A sparse matrix would take a length of 0 for no link.
+    graph = csr_array((np.maximum(lengths, np.finfo(float).tiny, dtype=float), (starts, ends)), shape=(count, count))
     return graph.maximum(graph.T)
 
 
@@ -67,17 +79,18 @@ def _bridges(distances: Floats, pieces: Indices) -> tuple[list[int], list[int]]:
         ends.append(frame)
 
 
-def geodesics(graph: csr_array, progress: Progress) -> Floats:
+def geodesics(graph: csr_array, sources: Indices, progress: Progress) -> Floats:
+    """The shortest paths from each of `sources` to every frame."""
     count = graph.shape[0]
     if count <= _MOST_FRAMES_WITHOUT_NUMBA:
-        return np.asarray(dijkstra(graph))
+        return np.asarray(dijkstra(graph, indices=sources))
     from napari_supple._compute.manifold.kernels import shortest_paths
 
-    paths = np.empty(graph.shape)
+    paths = np.empty((len(sources), count))
     starts, ends = graph.indptr.astype(np.intp), graph.indices.astype(np.intp)
     run_tasks(
-        lambda part: shortest_paths(starts, ends, graph.data, part.start, paths[part]),
-        split(count, 2 + 2 * (paths.size // _VALUES_PER_TASK)),
+        lambda part: shortest_paths(starts, ends, graph.data, sources[part], paths[part]),
+        split(len(sources), 2 + 2 * (paths.size // _VALUES_PER_TASK)),
         progress,
         "Following the graph",
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_supple._compute.core.arrays import Floats, Indices, Pixels
-from napari_supple._compute.core.jit import kernel, summing_kernel
+from napari_supple._compute.core.jit import inner_kernel, kernel, summing_kernel
 
 
 @summing_kernel
@@ -17,14 +17,14 @@ def squared_differences(rows: Pixels, first: Indices, second: Indices, out: Floa
 
 
 @kernel
-def shortest_paths(starts: Indices, ends: Indices, lengths: Floats, first_source: int, out: Floats) -> None:
-    """Dijkstra's algorithm on a CSR graph, from `first_source` and the nodes after it, one for each row of `out`."""
+def shortest_paths(starts: Indices, ends: Indices, lengths: Floats, sources: Indices, out: Floats) -> None:
+    """Dijkstra's algorithm on a CSR graph, from one of `sources` for each row of `out`."""
     keys, nodes = np.empty(len(ends) + 2), np.empty(len(ends) + 2, np.uint32)
     for row in range(len(out)):
         reached = out[row]
         reached[:] = np.inf
-        reached[first_source + row] = keys[1] = 0.0
-        nodes[1], size = first_source + row, 1
+        reached[sources[row]] = keys[1] = 0.0
+        nodes[1], size = sources[row], 1
         while size:
             distance, node = keys[1], nodes[1]
             key, moved, hole = keys[size], nodes[size], 1
@@ -52,3 +52,30 @@ def shortest_paths(starts: Indices, ends: Indices, lengths: Floats, first_source
                         keys[hole], nodes[hole] = keys[hole >> 1], nodes[hole >> 1]
                         hole >>= 1
                     keys[hole], nodes[hole] = key, end
+
+
+@inner_kernel
+def _insert(distances: Floats, frames: Indices, row: int, distance: float, frame: int) -> None:
+    place = frames.shape[1]
+    while place and (distance, frame) < (distances[row, place - 1], frames[row, place - 1]):
+        place -= 1
+    if place < frames.shape[1]:
+        for later in range(frames.shape[1] - 1, place, -1):
+            distances[row, later], frames[row, later] = distances[row, later - 1], frames[row, later - 1]
+        distances[row, place], frames[row, place] = distance, frame
+
+
+@kernel
+def keep_nearest(tile: Floats, top: int, left: int, distances: Floats, frames: Indices) -> None:
+    """Merge a tile of the distance matrix into each frame's sorted nearest. Ties go to the earlier frame."""
+    bounds = distances[left : left + tile.shape[1], -1].copy()
+    for row in range(len(tile)):
+        bound = distances[top + row, -1]
+        for column in range(row + 1 if top == left else 0, tile.shape[1]):
+            distance = np.float64(tile[row, column])
+            if distance <= bound:
+                _insert(distances, frames, top + row, distance, left + column)
+                bound = distances[top + row, -1]
+            if distance <= bounds[column]:
+                _insert(distances, frames, left + column, distance, top + row)
+                bounds[column] = distances[left + column, -1]

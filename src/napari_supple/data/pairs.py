@@ -1,4 +1,4 @@
-"""Generated samples with known truth. They need no download, and a seed always gives the same one."""
+"""Pairs of images with landmarks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +12,6 @@ from scipy.special import expit
 from napari_supple._compute.core.arrays import Flags, Floats, Pixels
 from napari_supple._compute.core.grid import Grid
 
-__all__ = ["ImagePair", "Movie", "heart", "sections", "volumes"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,16 +29,6 @@ class ImagePair:
     moving_points: Floats
     mispaired: Flags
     truth: Callable[[ArrayLike], Floats]
-
-
-@dataclass(frozen=True, eq=False)
-class Movie:
-    """A noisy `stack`, the `clean` frames behind it, and the two things that vary in them, each from 0 to 1."""
-
-    stack: Pixels
-    clean: Pixels
-    contraction: Floats
-    uptake: Floats
 
 
 def sections(seed: int = 0) -> ImagePair:
@@ -80,24 +69,6 @@ def volumes(seed: int = 0) -> ImagePair:
 
     images = scanned(truth(reference_grid.points())), scanned(moving_grid.points())
     return _with_landmarks(images, (reference_grid, moving_grid), sites[:50], truth, [], rng)
-
-
-def heart(seed: int = 0, *, n_frames: int = 240, size: int = 128) -> Movie:
-    """A chamber that beats about every 17 frames while the tissue around it slowly takes up contrast. uint16."""
-    rng = np.random.default_rng(seed)
-    contraction = (1 - np.cos(np.cumsum(rng.normal(0.37, 0.03, n_frames)))) / 2
-    uptake = np.linspace(0, 1, n_frames)
-    y, x = np.meshgrid(*[np.linspace(-1, 1, size)] * 2, indexing="ij")
-    body = expit((0.92 - np.hypot(y, x)) * 60)
-    liver = expit((0.3 - np.hypot((y - 0.62) * 1.5, x * 0.7)) * 50)
-    radius, angle = np.hypot(y + 0.15, x), np.arctan2(y + 0.15, x)
-    clean = np.empty((n_frames, size, size), np.float32)
-    for frame, (squeeze, contrast) in enumerate(zip(contraction, uptake, strict=True)):
-        blood = expit((0.36 - 0.12 * squeeze + 0.02 * np.cos(7 * angle) - radius) * 90)
-        wall = expit((0.47 - 0.05 * squeeze - radius) * 90)
-        clean[frame] = 500 + 400 * body + (150 + 1100 * contrast) * liver + 300 * wall + 800 * blood
-    stack = np.rint(np.maximum(clean + rng.normal(0, 110, clean.shape), 0)).astype(np.uint16)
-    return Movie(stack, clean, contraction, uptake)
 
 
 def _radius(grid: Grid, points: Floats) -> Floats:

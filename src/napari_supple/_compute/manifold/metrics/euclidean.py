@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.core.threads import run_tasks, serial_blas, split
 from napari_supple._compute.core.wording import numbered
-from napari_supple._compute.manifold.frames import pixel_blocks
+from napari_supple._compute.manifold.frames import as_rows, pixel_blocks
 
 _ROUNDING = 1e-6
 """A bound on the product's error in a squared distance, as a share of the two frames' squared sizes."""
@@ -18,6 +19,7 @@ _TOO_CLOSE = 3e-4
 """Below this share the error would show in the distance, so the two frames are subtracted instead."""
 _MOST_FRAMES_FOR_A_PRODUCT_PER_THREAD = 4000
 _VALUES_PER_TASK = 2**18
+_PIXELS_PER_PRODUCT = 4096
 
 
 def euclidean_distances(rows: Pixels, progress: Progress, exact_rank: int | None = None) -> Floats:
@@ -60,11 +62,6 @@ def _centred_products(rows: Pixels, progress: Progress) -> Floats:
             centred = np.subtract(block, mean, out=np.empty(block.shape, np.float32))
             product = centred @ centred.T
         if not 1e-20 < product.diagonal().max() < 1e30 and rows.dtype.kind == "f":
-            if _unusable_frames(block):
-                raise InputError(
-                    f"There is NaN, infinity or a value beyond 1e100 in {numbered('frame', _unusable_frames(rows))}. "
-                    "Fill those pixels, leave them out with a mask, or drop the frames."
-                )
             wide = block - block.mean(axis=0, dtype=np.float64)
             product = wide @ wide.T
         with lock:
@@ -76,8 +73,41 @@ def _centred_products(rows: Pixels, progress: Progress) -> Floats:
     return total
 
 
-def _unusable_frames(rows: Pixels) -> list[int]:
-    return [index for index, row in enumerate(rows) if not float(np.abs(row).max()) < 1e100]
+def euclidean_between(first: Pixels, second: Pixels | None, progress: Progress) -> Floats:
+    """From each frame of one block to each of another, or of the same. It runs on one thread."""
+    left, right = as_rows(first), as_rows(first if second is None else second)
+    with np.errstate(all="ignore"):
+        squares, both = _squares_by_product(left, None if second is None else right, np.float32)
+        if not 1e-20 < both.max() < 1e30:
+            squares, both = _squares_by_product(left, None if second is None else right, np.float64)
+    both *= _TOO_CLOSE
+    close = np.flatnonzero(squares < both)
+    for part in split(len(close), len(close) * left.shape[1] // _VALUES_PER_TASK):
+        rows, columns = np.divmod(close[part], len(right))
+        differences = np.subtract(left[rows], right[columns], dtype=working_dtype(left.dtype)).astype(squares.dtype)
+        squares[rows, columns] = np.einsum("ij,ij->i", differences, differences)
+    return np.sqrt(squares, out=squares)
+
+
+def _squares_by_product(left: Pixels, right: Pixels | None, real: type[np.floating[Any]]) -> tuple[Floats, Floats]:
+    """Squared distances, and the sums of the squared sizes that they were taken from."""
+    blocks = split(left.shape[1], -(-left.shape[1] // _PIXELS_PER_PRODUCT))
+    products: Any = None
+    sizes = [np.zeros(len(left)), np.zeros(len(left if right is None else right))]
+    for pixels in blocks:
+        mean = left[:: -(-len(left) // 32), pixels].mean(axis=0, dtype=np.result_type(working_dtype(left.dtype), real))
+        one = np.subtract(left[:, pixels], mean, out=np.empty(left[:, pixels].shape, real))
+        other = one if right is None else np.subtract(right[:, pixels], mean, out=np.empty(right[:, pixels].shape, real))
+        for size, centred in zip(sizes, (one, other), strict=True):
+            size += np.vecdot(centred, centred)
+        if products is None:
+            products = (one @ other.T).astype(real if len(blocks) == 1 else np.float64, copy=False)
+        else:
+            products += one @ other.T
+    both = np.add.outer(*(size.astype(products.dtype) for size in sizes))
+    products *= -2
+    products += both
+    return products, both
 
 
 def _subtract(rows: Pixels, first: Indices, second: Indices, progress: Progress) -> Floats:

@@ -1,0 +1,58 @@
+"""Reading an embedding: its fast and slow directions, a loop, and frames that do not belong."""
+
+import numpy as np
+
+from napari_supple._compute.core.arrays import Flags, Floats, Indices
+
+_LEAST_HOLE = 0.4
+"""A loop's inner radius, as a share of its outer one."""
+_WIDEST_GAP = np.pi / 3
+_FEWEST_FRAMES_IN_A_LOOP = 12
+
+
+def fast_and_slow(coordinates: Floats) -> Floats:
+    """Two unit vectors: along which steps in time are largest, and the widest at right angles, rising with time.
+
+    With one axis, the second is zero.
+    """
+    steps, centred = np.diff(coordinates, axis=0), coordinates - coordinates.mean(axis=0)
+    directions = np.linalg.eigh(steps.T @ steps)[1]
+    fast, rest = directions[:, -1], directions[:, :-1]
+    slow = rest @ np.linalg.eigh(rest.T @ (centred.T @ centred) @ rest)[1][:, -1] if rest.size else np.zeros(1)
+    rises = np.arange(len(centred)) @ centred @ slow >= 0
+    return np.array([fast * np.sign(fast[np.argmax(np.abs(fast))]), slow if rises else -slow])
+
+
+def loop(coordinates: Floats, trusted: Flags) -> tuple[Floats, Floats] | None:
+    """Angle and radius, if the `trusted` points ring a hole in the first two axes or in the two in which they move most."""
+    if coordinates.shape[1] < 2 or trusted.sum() < _FEWEST_FRAMES_IN_A_LOOP:
+        return None
+    steps = np.diff(coordinates[trusted], axis=0)
+    for plane in (coordinates[:, :2], coordinates @ np.linalg.eigh(steps.T @ steps)[1][:, :-3:-1]):
+        variances, axes = np.linalg.eigh(np.cov(plane[trusted].T))
+        if variances[0] <= variances[1] / 25:
+            continue
+        # Made round first, so that an ellipse counts, then centred on the circle that fits best.
+        points = (plane - plane[trusted].mean(axis=0)) @ (axes / np.sqrt(variances) @ axes.T)
+        design = np.column_stack([2 * points, np.ones(len(points))])
+        points -= np.linalg.lstsq(design[trusted], np.vecdot(points, points)[trusted])[0][:2]
+        angles, radii = np.arctan2(points[:, 1], points[:, 0]), np.hypot(*points.T)
+        gap = np.diff(np.sort(angles[trusted]), append=angles[trusted].min() + 2 * np.pi).max()
+        innermost, inner, usual, outer = np.quantile(radii[trusted], [0.01, 0.1, 0.5, 0.9])
+        if gap < _WIDEST_GAP and innermost > _LEAST_HOLE * outer and inner > 0.7 * usual:
+            forwards = np.sin(np.diff(angles)).sum() >= 0
+            return (angles - angles[0]) * (1 if forwards else -1) % (2 * np.pi), radii / usual
+    return None
+
+
+def isolation(neighbors: Indices, distances: Floats) -> Floats:
+    """How far each frame's second neighbour is, over how far its neighbours' neighbours usually are. About 1 or less."""
+    usual = np.median(distances.mean(axis=1)[neighbors], axis=1)
+    return np.asarray(distances[:, min(1, distances.shape[1] - 1)] / np.maximum(usual, np.finfo(float).tiny))
+
+
+def stand_out(scores: Floats) -> Flags:
+    """Scores eight robust standard deviations above the usual one. Under 1.2 none does, and over 3 all do."""
+    middle = np.median(scores)
+    spread = 1.4826 * np.median(np.abs(scores - middle))
+    return np.asarray(scores > np.clip(middle + 8 * spread, 1.2, 3))

@@ -1,0 +1,1 @@
+"""The distances between frames, a family to a file."""
