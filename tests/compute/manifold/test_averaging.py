@@ -25,7 +25,7 @@ def test_noise_falls_more_than_by_averaging_in_time():
 
 
 def test_a_frame_that_was_left_out_stays_and_joins_no_mean():
-    stack = np.moveaxis(MOVIE.stack[:60].astype(np.float32), 0, 1).copy()
+    stack = np.moveaxis(MOVIE.stack[:100].astype(np.float32), 0, 1).copy()
     stack[3, 20, 3] = np.nan
     averaged = average_frames(stack, embed_stack(stack, frame_axis=1), along="phase")
     np.testing.assert_allclose(averaged[:, 20], stack[:, 20], rtol=1e-6)

@@ -54,7 +54,7 @@ def test_small_blocks_on_dask_workers_give_the_same(metric, monkeypatch):
     stack = data.bird(n_frames=18, size=48).stack
     expected = image_distances(stack, metric=metric)
     for module in (blocks, tiles):
-        monkeypatch.setattr(module, "memory_limit", lambda: 60 * stack[0].nbytes)
+        monkeypatch.setattr(module, "memory_limit", lambda: 40 * stack[0].nbytes)
     graphs = []
 
     def scheduler(graph, keys, **options):
@@ -92,16 +92,16 @@ def test_streaming_holds_a_fraction_of_a_stack_four_times_the_memory_allowed(tmp
     script = """
 import sys, tracemalloc, numpy as np, zarr
 from napari_supple._compute.core import arrays
-arrays.memory_limit = lambda: 2**24
+arrays.memory_limit = lambda: 2**23
 from napari_supple import data, embed_stack
-frames = data.heart(n_frames=128, size=32).stack
+frames = data.heart(n_frames=256, size=32).stack
 embed_stack(zarr.array(frames[:9], chunks=(1, 32, 32)))
-stored = zarr.create_array(sys.argv[1], shape=(128, 512, 512), chunks=(1, 512, 512), dtype="u2", compressors=None)
+stored = zarr.create_array(sys.argv[1], shape=(256, 256, 256), chunks=(1, 256, 256), dtype="u2", compressors=None)
 for index, frame in enumerate(frames):
-    stored[index] = np.tile(frame, (16, 16))
+    stored[index] = np.tile(frame, (8, 8))
 tracemalloc.start()
 found = embed_stack(stored)
-assert tracemalloc.get_traced_memory()[1] < 2**24, tracemalloc.get_traced_memory()
-np.testing.assert_allclose(found.coordinates, 16 * embed_stack(frames).coordinates, atol=20)
+assert tracemalloc.get_traced_memory()[1] < 2**23, tracemalloc.get_traced_memory()
+np.testing.assert_allclose(found.coordinates, 8 * embed_stack(frames).coordinates, atol=20)
 """
     subprocess.run([sys.executable, "-c", script, tmp_path / "stack.zarr"], check=True)

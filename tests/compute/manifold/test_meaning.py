@@ -13,7 +13,7 @@ def drifting_beat(rng, period, n_frames=400):
     """A spot that swings a little, in a scene that drifts a lot."""
     times, x = np.arange(n_frames)[:, None], np.arange(200)
     phase = 2 * np.pi * times / period
-    scene = 8 * np.sin(x / 9 + times / 60) + np.exp(-((x - 100 - 5 * np.cos(phase)) ** 2) / 50)
+    scene = 8 * np.sin(x / 9 + times / (5 * period)) + np.exp(-((x - 100 - 5 * np.cos(phase)) ** 2) / 50)
     return scene + rng.normal(0, 0.05, scene.shape), phase.ravel()
 
 

@@ -13,7 +13,7 @@ from napari_supple._compute.core.threads import run_tasks, split, thread_count
 
 Result = TypeVar("Result")
 
-BLOCKS_IN_MEMORY = 24
+BLOCKS_IN_MEMORY = 12
 """A block of a chunked stack takes at most one part in this many of the memory allowed."""
 _BYTES_PER_READ = 2**25
 _VALUES_PER_TASK = 2**20
@@ -121,8 +121,8 @@ class Frames:
 
         # Work may widen each pixel to float32 a few times over.
         room = memory_limit() / BLOCKS_IN_MEMORY * min(1, self.stack.dtype.itemsize / 4)
-        parts = self.parts(4 * _MOST_FRAMES_PER_TASK, min(_BYTES_PER_READ, room / 2))
-        width = max(2, min(4 * thread_count(), int(2 * room // _BYTES_PER_READ)))
+        parts = self.parts(4 * _MOST_FRAMES_PER_TASK, min(_BYTES_PER_READ, room / 4))
+        width = max(2, min(4 * thread_count(), int(room // _BYTES_PER_READ)))
         for start in range(0, len(parts), width):
             progress(start, len(parts), stage)
             wave = parts[start : start + width]

@@ -153,7 +153,11 @@ class Embedding:
         if self._rhythm:
             found |= {"beat": self._rhythm.beat, "phase": self._rhythm.phase}
         if self._loop:
-            found |= {"phase": self._by_frame(self._loop[0]), "radius": self._by_frame(self._loop[1])}
+            angles, radii = self._loop
+            found["radius"] = self._by_frame(radii)
+            # A drift that comes full circle is a loop too, but its angle is not the phase of the beat.
+            if not self._rhythm or np.ptp(np.unwrap(angles)) / (2 * np.pi) > len(angles) / self._rhythm.period / 4:
+                found["phase"] = self._by_frame(angles)
         return found | {"isolation": self._isolation}
 
     def values(self, along: Along) -> Floats:

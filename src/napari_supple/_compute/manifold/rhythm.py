@@ -24,14 +24,14 @@ def find_rhythm(components: Floats, trusted: Flags) -> Rhythm | None:
     """From (T, n) linear components of evenly timed frames, of which those not `trusted` are bridged."""
     times, known = np.arange(len(components)), ~np.isnan(components[:, 0])
     series = np.column_stack([np.interp(times, times[trusted], column[trusted]) for column in components.T])
-    if (period := _period(series)) is None:
+    if (period := _period(series, 2) or _period(series, 4)) is None:
         return None
     # An odd reflection carries a drift on past the ends.
-    width = round(period)
-    drift = np.pad(series, ((width, width), (0, 0)), "reflect", reflect_type="odd")
+    width = round(4 * period)
+    swings = np.pad(series, ((width, width), (0, 0)), "reflect", reflect_type="odd")
     for _ in range(2):
-        drift = ndimage.uniform_filter1d(drift, width | 1, axis=0)
-    swings = series - drift[width:-width]
+        swings -= ndimage.gaussian_filter1d(swings, period / 2, axis=0)
+    swings = swings[width:-width]
     frequencies = np.fft.fftfreq(2 * len(series))
     band = np.exp(-0.5 * (np.log2(np.maximum(frequencies * period, 1e-9)) / _BAND_IN_OCTAVES) ** 2)
     analytic = np.fft.ifft(np.fft.fft(swings, len(band), axis=0) * band[:, None], axis=0)[: len(series)]
@@ -44,15 +44,15 @@ def find_rhythm(components: Floats, trusted: Flags) -> Rhythm | None:
     )
 
 
-def _period(series: Floats) -> float | None:
-    """The lag at which x(t + lag) - 2 x(t) + x(t - lag) dips. A steady drift cancels in it."""
-    lags = np.arange(1, min(len(series) // 3, _LONGEST_PERIOD) + 1)
+def _period(series: Floats, order: int) -> float | None:
+    """The lag at which differences of this order dip. A steady drift cancels in order 2, and a bending one in 4."""
+    lags = np.arange(1, min(len(series) // (order + 1), _LONGEST_PERIOD) + 1)
     if len(lags) < 4:
         return None
-    counts, bends = np.minimum(_MOST_TIMES, len(series) - 2 * lags), np.empty(len(lags))
+    counts, bends = np.minimum(_MOST_TIMES, len(series) - order * lags), np.empty(len(lags))
     for lag, count in zip(lags, counts, strict=True):
-        middle = np.linspace(lag, len(series) - 1 - lag, count).astype(np.intp)
-        bend = series[middle + lag] - 2 * series[middle] + series[middle - lag]
+        starts = np.linspace(0, len(series) - 1 - order * lag, count).astype(np.intp)
+        bend = np.diff(series[starts + lag * np.arange(order + 1)[:, None]], order, axis=0)[0]
         bends[lag - 1] = np.linalg.norm(bend, axis=1).mean()
     rounding = 1e-5 * np.abs(series).max()
     depths = (bends + rounding) / (np.cumsum(bends) / lags + rounding)

@@ -25,7 +25,7 @@ def for_each_tile(measure: Measure, first: Frames, second: Frames | None, take: 
     rows, columns = first.parts(most_frames, room), other.parts(most_frames, room)
     pairs = [(row, column) for row in range(len(rows)) for column in range(0 if second else row, len(columns))]
     if is_lazy(first.stack) or is_lazy(other.stack):
-        n_held = int(max(1, limit / 4 // ((rows[0].stop + 1) * first.frame_bytes)))
+        n_held = int(max(1, limit / 3 // (-(-len(first) // len(rows)) * first.frame_bytes)))
         _as_dask_work(measure, first, second, rows, columns, pairs, n_held, take, progress)
         return
     lock = threading.Lock()
@@ -60,17 +60,17 @@ def _as_dask_work(
     from dask.delayed import delayed
 
     def read(frames: Frames, part: slice) -> object:
-        return delayed(np.ascontiguousarray)(frames.block(part))
+        return persist(delayed(np.ascontiguousarray)(frames.block(part)))[0]
 
     between, width, done = delayed(measure.between), 2 * thread_count(), 0
     for start in range(0, len(rows), n_held):
         progress(done, len(pairs), _STAGE)
-        held = dict(enumerate(persist(*(read(first, part) for part in rows[start : start + n_held])), start))
+        held = {row: read(first, part) for row, part in enumerate(rows[start : start + n_held], start)}
         for column, part in enumerate(columns):
             wanted = [row for row in held if second or row <= column]
             if not wanted:
                 continue
-            block = held[column] if not second and column in held else persist(read(second or first, part))[0]
+            block = held[column] if not second and column in held else read(second or first, part)
             for wave in (wanted[index : index + width] for index in range(0, len(wanted), width)):
                 tasks = [between(held[row], None if not second and row == column else block, silent) for row in wave]
                 with serial_blas():
