@@ -1,0 +1,109 @@
+"""The stages of finding a stack's motion, in order."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_supple._compute.alignment.frames import Frames
+from napari_supple._compute.alignment.motion import MotionSpace
+from napari_supple._compute.alignment.pairs import Thumbnails
+from napari_supple._compute.alignment.refining import Fit, fit_to_mean
+from napari_supple._compute.alignment.result import AlignmentSettings
+from napari_supple._compute.alignment.sections import fit_to_neighbours
+from napari_supple._compute.alignment.tracking import chain, link_frames, only_neighbours_match, recentre
+from napari_supple._compute.core.arrays import Floats, Indices, Pixels
+from napari_supple._compute.core.errors import InputError
+from napari_supple._compute.core.progress import Progress
+from napari_supple._compute.core.wording import numbered
+from napari_supple._compute.manifold.embedding import Embedding, embed_stack
+
+_MOST_FRAMES_EMBEDDED = 1000
+_LEAST_LINK = 0.4
+
+
+@dataclass(frozen=True)
+class Estimate:
+    space: MotionSpace
+    fit: Fit
+    reference: int
+    template: str
+    notes: list[str]
+
+
+def estimate(
+    frames: Frames, reference: int | None, settings: AlignmentSettings, embedding: Embedding | None, progress: Progress
+) -> Estimate:
+    most = "ffd" if settings.model == "auto" else settings.model
+    space, usable, notes = MotionSpace(frames.full_grid, most), np.flatnonzero(~frames.blank), []
+    if len(usable) < 2:
+        still = Fit(np.zeros((len(frames), space.width)), ~frames.blank, None)
+        notes.append("Fewer than two frames hold any detail, so the stack is left as it is.")
+        return Estimate(space, still, int(still.matched.argmax()) if reference is None else reference, "mean", notes)
+
+    thumbnails = Thumbnails(frames, space)
+    coordinates, neighbors = _manifold(thumbnails.images, usable, embedding, progress)
+    links = link_frames(thumbnails, usable, neighbors, most != "translation", progress)
+    best = links.best_scores(len(frames))
+    linked = ~frames.blank & (best >= _LEAST_LINK * np.median(best[usable]))
+    if reference is None:
+        root = reference = _central(coordinates, usable[best[usable] >= 0.9 * np.median(best[usable])])
+    else:
+        root = int(np.flatnonzero(linked)[np.abs(np.flatnonzero(linked) - reference).argmin()])
+        if root != reference:
+            notes.append(f"Frame {reference} matches no other frame, so frame {root} is the reference instead.")
+    rows, order = chain(thumbnails, links, root, min(space.sizes[most], space.sizes["rigid"]), progress)
+
+    template = settings.template
+    if template == "auto":
+        template = "neighbors" if only_neighbours_match(thumbnails, rows, linked) else "mean"
+    if template == "mean":
+        start = Fit(recentre(thumbnails, rows, order, progress), linked, None)
+        fit = fit_to_mean(frames, space, start, root, most, progress)
+    else:
+        fit = fit_to_neighbours(frames, space, Fit(rows, linked, None), root, settings.model, progress)
+
+    tracked = ~fit.matched & linked & (best > 8 * thumbnails.chance)
+    tracked[root] = not fit.matched[root]
+    placed = fit.matched | tracked
+    rows = _between(fit.rows, np.flatnonzero(placed)) if template == "mean" else fit.rows * placed[:, None]
+    fate = "Moved like the frames before and after" if template == "mean" else "Left in place"
+    for flags, text in (
+        (frames.blank, f"{fate}, being blank or NaN"),
+        (~placed & ~frames.blank, f"{fate}, for want of a match"),
+        (tracked, "Placed only roughly, through similar frames, having little in common with the rest"),
+    ):
+        if flags.any():
+            notes.append(f"{text}: {numbered('frame', np.flatnonzero(flags))}.")
+    return Estimate(space, Fit(rows, fit.matched, fit.model), root, template, notes)
+
+
+def _manifold(
+    images: Pixels, usable: Indices, embedding: Embedding | None, progress: Progress
+) -> tuple[Floats, Indices]:
+    """Coordinates and neighbours for all frames: NaN and -1 for those that were not embedded."""
+    if embedding is not None:
+        return embedding.coordinates, embedding.neighbors
+    chosen = usable[:: -(-len(usable) // _MOST_FRAMES_EMBEDDED)]
+    coordinates = np.full((len(images), 2), np.nan)
+    try:
+        found = embed_stack(images[chosen], n_neighbors=6, progress=progress)
+    except InputError:  # The frames are all the same.
+        return coordinates, np.full((len(images), 1), -1)
+    neighbors = np.full((len(images), found.neighbors.shape[1]), -1)
+    coordinates[chosen], neighbors[chosen] = found.coordinates, np.append(chosen, -1)[found.neighbors]
+    return coordinates, neighbors
+
+
+def _central(coordinates: Floats, candidates: Indices) -> int:
+    placed = candidates[np.isfinite(coordinates[candidates]).all(axis=1)]
+    if not len(placed):
+        return int(candidates[len(candidates) // 2])
+    offsets = coordinates[placed] - np.median(coordinates[placed], axis=0)
+    return int(placed[np.linalg.norm(offsets, axis=1).argmin()])
+
+
+def _between(rows: Floats, known: Indices) -> Floats:
+    """`rows` with those that are not `known` interpolated."""
+    places = np.interp(np.arange(len(rows)), known, np.arange(len(known)))
+    before, share = np.floor(places).astype(int), places[:, None] % 1
+    return np.asarray(rows[known[before]] * (1 - share) + rows[known[np.minimum(before + 1, len(known) - 1)]] * share)
