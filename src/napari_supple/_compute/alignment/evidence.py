@@ -7,11 +7,12 @@ import numpy as np
 from napari_supple._compute.alignment.template import Readings, Template
 from napari_supple._compute.core.arrays import Floats
 
-_BLURRED_NOISE_PER_AXIS = 2.8  # White noise, once blurred and resampled, is this much stronger in smooth patterns.
+_SHARED_NOISE = 1.3  # Adjacent patches share noise along their borders, so sums over them vary more.
 _COHERENCE = 12  # Changes of light agree between patches, so they average out far more slowly than noise.
 _FEWEST_FRAMES_TO_TRUST_LIGHT = 6
 _LOCAL_GAIN_SPREAD = 0.3
 _TINY = 1e-20
+_LEAK = 0.5
 
 
 @dataclass(frozen=True)
@@ -46,27 +47,31 @@ class Weigher:
         self._usual = usual + 0.05
         variances, _ = self._variances(sample)
 
-        decoys = np.minimum(np.square(sample.amounts[..., -1]) / variances, 200)
+        # Real noise is rarely white. The decoys say how much more of it reaches a smooth pattern.
+        decoys = np.minimum(np.square(sample.amounts[..., -1]) / (variances * template.noise[..., -1]), 50)
         telling = in_view * np.sqrt(np.square(template.slopes[:, :, template.moving]).sum(axis=(2, 3)))
-        overall = np.maximum(_mean(decoys, telling, (0, 2)), 1)[:, None]
-        self._colour = ((decoys * in_view).sum(axis=0) + 16 * overall) / (in_view.sum(axis=0) + 16)
-        self._colour = np.maximum(self._colour, 0.7 * overall)
-        self._trust = np.zeros(template.slopes.shape[:3], np.float32)
-        self._trust[..., template.moving] = 1 / self._colour[..., None]
+        overall = np.maximum(_mean(decoys, telling, (0, 2)), 0.9)[:, None]
+        colour = ((decoys * in_view).sum(axis=0) + 30 * overall) / (in_view.sum(axis=0) + 30)
+        self._noise = noise = template.noise * np.maximum(colour, 0.8 * overall)[..., None]
+        self._trust = np.zeros_like(noise)
+        self._trust[..., template.moving] = 1 / noise[..., template.moving]
         if n_frames >= _FEWEST_FRAMES_TO_TRUST_LIGHT:
-            noise, lighting = _BLURRED_NOISE_PER_AXIS ** len(template.patches.axes), slice(template.n_lighting)
+            lighting = slice(template.n_lighting)
             for _ in range(3):
                 changes = np.square(self._residuals(sample, variances)[..., lighting]) / variances[..., None]
-                own = _mean(changes, in_view[..., None], 0) / noise
+                own = _mean(changes, in_view[..., None], 0) / noise[..., lighting]
                 excess = np.maximum(template.patches.pooled(own), own - 2 * np.sqrt(2 / n_frames)) - 1
-                self._trust[..., lighting] = 1 / noise / (1 + _COHERENCE * np.maximum(excess, 0))
-        self._levers = template.slopes * self._trust[..., None]
+                excess = np.maximum(excess, 0)
+                self._trust[..., lighting] = 1 / noise[..., lighting] / (1 + _COHERENCE * excess)
+            # Light that changes in the finest shadings changes in the slopes' patterns too.
+            self._trust[..., template.moving] /= 1 + _LEAK * excess[..., -len(template.patches.axes) - 1 :].mean(axis=2, keepdims=True)
+        self._levers = template.slopes * self._trust[..., None] / _SHARED_NOISE
         self.stiffness = (self._levers.swapaxes(2, 3) @ template.slopes).astype(np.float64)
 
     def __call__(self, readings: Readings) -> Evidence:
         variances, frame_gains = self._variances(readings)
         contrast, own = self._template.contrast, readings.amounts[..., 1]
-        doubt = variances * self._colour / (np.square(_LOCAL_GAIN_SPREAD * frame_gains) + 1e-12)
+        doubt = variances * self._noise[..., 1] / (np.square(_LOCAL_GAIN_SPREAD * frame_gains) + 1e-12)
         gains = (own * contrast + frame_gains * doubt) / (np.square(contrast) + doubt)
         pulls = (self._residuals(readings, variances).transpose(1, 2, 0, 3) @ self._levers).transpose(2, 0, 1, 3)
         forces = pulls * (-gains / variances * (readings.seen > 0))[..., None]
@@ -94,7 +99,7 @@ class Weigher:
         """The amounts less what a change of the whole frame's tone curve explains."""
         tones, weights = self._template.tones, (readings.seen / variances).transpose(1, 0, 2)
         n_channels, n_patches, _, n_tones = tones.shape
-        trust = self._trust + np.float32(1e-3) / self._colour[..., None]
+        trust = self._trust + np.float32(1e-3) / self._noise
         trusted = (tones * trust[..., None]).astype(np.float64)
         normal = weights @ (trusted.swapaxes(2, 3) @ tones).reshape(n_channels, n_patches, -1)
         normal = normal.reshape(n_channels, -1, n_tones, n_tones)

@@ -44,6 +44,10 @@ class Frames:
     def __len__(self) -> int:
         return len(self._stack)
 
+    def is_sharp(self, level: int) -> bool:
+        """Whether a level is left unblurred, to be sampled as a cubic B-spline. In 3D that would cost too much."""
+        return level == 0 and self.full_grid.ndim == 2
+
     def values_per_frame(self, level: int) -> int:
         return self.n_channels * math.prod(self.grids[level].shape)
 
@@ -55,7 +59,7 @@ class Frames:
     def load(self, progress: Progress) -> None:
         """Read the stack once, to find the blank frames and keep the levels that fit."""
         kept = {
-            level: np.empty((len(self), self.n_channels, *np.add(grid.shape, 2)), np.float32)
+            level: np.empty((len(self), self.n_channels, *np.add(grid.shape, 3)), np.float32)
             for level, grid in enumerate(self.grids)
             if 4 * len(self) * self.values_per_frame(level) <= _BYTES_KEPT
         }
@@ -65,7 +69,7 @@ class Frames:
             levels = self._pyramid(raw, len(self.grids))
             self.blank[numbers] = ~(np.abs(levels[0]) > 0).reshape(len(raw), -1).any(axis=1)
             for level, store in kept.items():
-                store[numbers] = _bordered(levels[level])
+                store[numbers] = bordered(levels[level])
 
         for part in self._reads():
             progress(part.start, len(self), "Reading frames")
@@ -79,7 +83,7 @@ class Frames:
             return self._kept[level][frames]
         pieces = split(len(frames), math.ceil(len(frames) * self._stack.nbytes / len(self) / _BYTES_PER_READ))
         levels = (self._pyramid(np.asarray(self._stack[frames[piece]]), level + 1)[level] for piece in pieces)
-        return _bordered(np.concatenate(list(levels)))
+        return bordered(np.concatenate(list(levels)))
 
     def _reads(self) -> list[slice]:
         """Runs of frames of a bounded size that begin where chunks do, unless the chunks are larger."""
@@ -100,11 +104,16 @@ class Frames:
             values, known = _binned(values, grid.shape), None if known is None else _binned(known, grid.shape)
             if number < len(self._skipped):
                 continue
-            values, known = _blurred(values, ndim), None if known is None else _blurred(known, ndim)
+            sharp = self.is_sharp(len(levels))
             if known is None:
+                values = values if sharp else _blurred(values, ndim)
                 levels.append(values)
-            else:
-                levels.append(np.divide(values, known, out=np.full_like(values, np.nan), where=known > 0.6))
+                continue
+            soft, cover = _blurred(values, ndim), _blurred(known, ndim)
+            # Lone unknown pixels are bridged. Otherwise each would take its neighbours with it in every warp.
+            level = np.divide(soft, cover, out=np.full_like(soft, np.nan), where=cover > 0.55)
+            levels.append(np.where(known == 1, values, level) if sharp else level)
+            values, known = (values, known) if sharp else (soft, cover)
         return levels
 
 
@@ -163,7 +172,12 @@ def _blurred(values: Pixels, ndim: int) -> Pixels:
     return values
 
 
-def _bordered(values: Pixels) -> Pixels:
-    bordered = np.full((*values.shape[:2], *np.add(values.shape[2:], 2)), np.nan, np.float32)
-    bordered[:, :, *[slice(1, -1)] * (values.ndim - 2)] = values
-    return bordered
+def bordered(values: Pixels) -> Pixels:
+    """(B, C, *shape) values with one NaN before and two after each spatial axis, as cubic sampling wants."""
+    padded = np.full((*values.shape[:2], *np.add(values.shape[2:], 3)), np.nan, np.float32)
+    within_border(padded)[...] = values
+    return padded
+
+
+def within_border(padded: Pixels) -> Pixels:
+    return padded[:, :, *[slice(1, -2)] * (padded.ndim - 2)]

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 from scipy import fft, ndimage
 
-from napari_supple._compute.alignment.frames import Frames
+from napari_supple._compute.alignment.frames import Frames, bordered, within_border
 from napari_supple._compute.alignment.motion import MotionSpace
 from napari_supple._compute.alignment.sampling import Sampler
 from napari_supple._compute.core.arrays import Floats, Indices, Pixels
@@ -97,10 +97,10 @@ class Thumbnails:
         return rows, scores.astype(np.float64)
 
     def _pulled(self, images: Pixels, rows: Floats) -> Pixels:
-        return self._sampler(np.pad(images, [(0, 0)] * 2 + [(1, 1)] * self._grid.ndim, constant_values=np.nan), rows)
+        return self._sampler(bordered(images), rows)
 
     def _describe(self, numbers: Indices) -> None:
-        values = self._frames.read(self._frames.thumbnail_level, numbers)[:, :, *[slice(1, -1)] * self._grid.ndim]
+        values = within_border(self._frames.read(self._frames.thumbnail_level, numbers))
         known = ~np.isnan(values)
         cover = np.float32(1) if known.all() else self._blurred(known.astype(np.float32)) + np.float32(1e-6)
         values = np.where(known, values, np.float32(0))

@@ -39,7 +39,8 @@ class Level:
     def __init__(self, frames: Frames, space: MotionSpace, number: int, model: str) -> None:
         grid = frames.grids[number]
         self.frames, self.number, self.pixel = frames, number, float(grid.spacing[space.axes].min())
-        self.sampler, self.patches = Sampler(space, grid), Patches(grid, space.axes)
+        self.sampler = Sampler(space, grid, cubic=frames.is_sharp(number))
+        self.patches = Patches(grid, space.axes, sharp=frames.is_sharp(number))
         self.n_global = min(space.sizes[model], space.sizes["affine"])
         most = self.n_global + len(space.axes) * len(self.patches.centres)
         self.design = space.design(self.patches.centres, min(space.sizes[model], most))

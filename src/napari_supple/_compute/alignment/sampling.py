@@ -13,13 +13,17 @@ from napari_supple._compute.transforms.lattice import DEGREE, basis, local_basis
 
 
 class Sampler:
-    """Pulls frames of one level, with their border of NaN, onto that level's `grid`."""
+    """Pulls frames of one level, with their border of NaN, onto that level's `grid`.
 
-    def __init__(self, space: MotionSpace, grid: Grid) -> None:
-        self.space, self.grid = space, grid
+    Linear interpolation makes sharp detail lag by a hundredth of a pixel. With `cubic`, the pixels are taken as the
+    control values of a B-spline, which blurs every position alike.
+    """
+
+    def __init__(self, space: MotionSpace, grid: Grid, *, cubic: bool = False) -> None:
+        self.space, self.grid, self._cubic = space, grid, cubic
         positions, cells = space.lattice.positions_along(grid), space.lattice.cells
         assert positions is not None
-        self._to_source = affine_from(np.eye(grid.ndim), np.ones(grid.ndim)) @ np.linalg.inv(grid.affine)
+        self._to_source = affine_from(np.eye(grid.ndim), np.full(grid.ndim, 1.0 - cubic)) @ np.linalg.inv(grid.affine)
         self._along_x = basis(cells[-1], positions[-1]).T
         self._rows = local_basis(cells[-2], positions[-2])
         one_slab = np.zeros(1, np.intp), np.eye(1, DEGREE + 1)
@@ -39,7 +43,8 @@ class Sampler:
 
         out = np.empty((count, n_channels, *shape), np.float32)
         limits = np.tile(float_limits(np.float32), (n_channels, 1))
-        whole = _source(frames, frames.shape[2:], limits), 1, _target(out, ndim, np.nan), kernels.RUN
+        extent, order = (shape, 3) if self._cubic else (frames.shape[2:], 1)
+        whole = _source(frames, extent, limits), order, _target(out, ndim, np.nan), kernels.RUN
         source, taps, rounds, scratch, target = _kernel_arguments(*whole)
         for frame in range(count):
             own = slice(frame * n_channels, (frame + 1) * n_channels)

@@ -3,18 +3,16 @@
 Scores are (frames, columns), and those of frame t have a noise variance of `1 / precision[t]`.
 """
 
-from collections.abc import Callable, Iterator
-
 import numpy as np
 from scipy.fft import dct
-from scipy.linalg import eigh, solveh_banded
-from scipy.special import chdtri, comb
+from scipy.linalg import eigh
+from scipy.special import chdtri
 
+from napari_supple._compute.alignment.smoothing import smooth_in_time
 from napari_supple._compute.core.arrays import Floats, Indices
 
 _FALSE_ALARMS = 1e-4
 _NOISE_ALLOWANCE = 1.4  # The noise level is itself an estimate.
-_COST_OF_FREEDOM = 1.3
 _MOST_PATTERNS = 24
 
 
@@ -75,49 +73,9 @@ def shrink(scores: Floats, precision: Floats, ease: Floats, *, in_time: bool) ->
     bands = n_global + np.floor(2 * np.log2(1 + np.maximum(used - n_global, 0) / 4))
     groups = np.concatenate([-1 - np.arange(len(strong)), np.where(used < n_global, used, bands)])
     series = np.divide(np.hstack([courses * units, rest]), root, out=np.zeros((len(root), len(groups))), where=root > 0)
-    smooth = smooth_in_time(series, precision, np.unique(groups, return_inverse=True)[1])
+    smooth = smooth_in_time(series, precision, np.unique(groups, return_inverse=True)[1], len(strong))
     result = smooth[:, : len(strong)] / units @ (loadings * gains_for(np.square(loadings)))
     result[:, used] += smooth[:, len(strong) :] * np.minimum(1, 3 * gains[used])
     return np.asarray(result)
 
 
-def smooth_in_time(series: Floats, precision: Floats, groups: Indices) -> Floats:
-    """Each group of columns through the smoother and gain of least estimated error, which may be no smoothing."""
-    best, least = np.zeros_like(series), np.zeros(groups.max() + 1)
-    weighted, sizes = series * precision[:, None], np.bincount(groups)
-    for smoother, freedom in _smoothers(precision):
-        smooth = smoother(series)
-        agreement = np.bincount(groups, np.einsum("tk,tk->k", weighted, smooth))
-        power = np.bincount(groups, precision @ np.square(smooth)) + 1e-30
-        worth = agreement - _COST_OF_FREEDOM * sizes * freedom - 2 * np.sqrt(2 * sizes * freedom) * (agreement < 3 * sizes * freedom + 10)
-        gain = np.clip(worth / power, 0, 1)
-        risk = gain * (gain * power - 2 * worth)
-        better = (risk < least)[groups]
-        best[:, better], least = smooth[:, better] * gain[groups][better], np.minimum(risk, least)
-    return best
-
-
-def _smoothers(precision: Floats) -> Iterator[tuple[Callable[[Floats], Floats], float]]:
-    """Whittaker smoothers, each with its degrees of freedom. They do not flatten the ends, where frame 0 lies."""
-    count, known = len(precision), np.count_nonzero(precision)
-    yield (lambda series: series), known
-    weights = np.maximum(precision / precision[precision > 0].mean(), 1e-6)
-    for order in (1, 2, 4):
-        if known < 3 * order + 2:
-            return
-        stencil = (-1.0) ** np.arange(order + 1) * comb(order, np.arange(order + 1))
-        penalty = np.zeros((order + 1, count))
-        for lag in range(order + 1):
-            products = stencil[lag:] * stencil[: order + 1 - lag]
-            penalty[lag, : count - lag] = np.convolve(np.ones(count - order), products)
-        roughness = (2 * np.sin(np.pi / 2 * np.arange(count) / count)) ** (2 * order)
-        for width in 0.5 * 1.45 ** np.arange(16):
-            if (strength := width ** (2 * order)) > 1e10 or width > count / 3:
-                break
-            banded = strength * penalty
-            banded[0] += weights
-
-            def smoother(series: Floats, banded: Floats = banded) -> Floats:
-                return np.asarray(solveh_banded(banded, series * weights[:, None], lower=True, check_finite=False))
-
-            yield smoother, min(known, float(np.sum(1 / (1 + strength * roughness))) + (order - 1) / 2)

@@ -3,9 +3,11 @@
 import math
 from dataclasses import dataclass
 from functools import reduce
+from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy import ndimage
+from scipy.linalg import toeplitz
 
 from napari_supple._compute.alignment.kernels import add_frames, read_patches
 from napari_supple._compute.core.arrays import Floats, Pixels
@@ -13,12 +15,14 @@ from napari_supple._compute.core.grid import Grid
 
 _MOST_PATCHES = {2: 1024, 3: 1500}
 _LEVELLING_PIXELS = 4096
+# The correlation of white noise 0, 1, 2 and 3 pixels apart: after cubic sampling, and after a blur and linear sampling.
+_SHARP_NOISE, _BLURRED_NOISE = (1, 0.49, 0.05, 0), (1, 0.73, 0.26, 0.03)
 
 
 class Patches:
     """Equal boxes that tile a level, with at most a pixel between them."""
 
-    def __init__(self, grid: Grid, axes: list[int]) -> None:
+    def __init__(self, grid: Grid, axes: list[int], *, sharp: bool) -> None:
         self.grid, self.axes = grid, axes
         shape, relative = np.array(grid.shape), grid.spacing / grid.spacing[axes].min()
         side = float(np.clip(shape.max() // 6, 6, 8))
@@ -38,12 +42,29 @@ class Patches:
         self.starts = np.ravel_multi_index(tuple(corners), grid.shape)
         self.offsets = np.ravel_multi_index(tuple(within), grid.shape)
         self.centres = grid.to_world(corners.T + (sides - 1) / 2)
-        self.ramps = (within - (sides[:, None] - 1) / 2)[axes]
+        ramps = (within - (sides[:, None] - 1) / 2)[axes]
+        self.shadings = np.array([*ramps, *(a * b for a, b in combinations_with_replacement(ramps, 2))], np.float32)
+        lags = np.pad(_SHARP_NOISE if sharp else _BLURRED_NOISE, (0, sides.max()))
+        self._correlations = [
+            toeplitz(lags[:side]).astype(np.float32) if axis in axes else np.eye(side, dtype=np.float32)
+            for axis, side in enumerate(sides)
+        ]
         self._pixels = self.starts[:, None] + self.offsets
 
     def cut(self, image: Pixels) -> Pixels:
         """A (C, *shape) image as (C, patches, pixels)."""
         return image.reshape(len(image), -1).take(self._pixels, axis=1)
+
+    def noise_in(self, patterns: Pixels) -> Pixels:
+        """The variance that a frame's white noise gives (..., M, pixels) patterns, over the mean square they leave."""
+        spread, after = patterns, patterns.shape[-1]
+        for matrix in self._correlations:
+            after //= len(matrix)
+            spread = matrix @ spread.reshape(-1, len(matrix), after) if after > 1 else spread.reshape(-1, len(matrix)) @ matrix
+        variances = np.einsum("...p,...p->...", spread.reshape(patterns.shape), patterns)
+        size, count = patterns.shape[-1], patterns.shape[-2]
+        left = np.maximum(size - variances.sum(axis=-1, keepdims=True), 0.02 * size) / max(size - count, 1)
+        return np.asarray(np.maximum(variances, 0.5) / left)
 
     def pooled(self, values: Floats) -> Floats:
         """(C, patches, ...) values averaged over adjacent patches."""
@@ -87,8 +108,8 @@ def mean_and_noise(frames: Pixels) -> tuple[Pixels, Pixels]:
 
 
 class Template:
-    """Each patch has orthonormal patterns, in this order: constant, the template, a ramp for each moving axis, the
-    template's slope along each, and a decoy.
+    """Each patch has orthonormal patterns, in this order: constant, the template, linear and quadratic shadings, the
+    template's slope along each moving axis, and a decoy.
 
     Local brightening shows in the first `n_lighting` patterns and leaves the slopes' patterns alone. The decoy has a
     slope's spectrum but answers neither to motion nor to light, so it measures the noise that the slopes see.
@@ -97,13 +118,15 @@ class Template:
     ----------
     slopes : (C, N, patterns, axes) array
         The change in each amount for a unit of motion.
+    noise : (C, N, patterns) array
+        The variance of each amount under white noise, in units of a reading's misfit.
     tones : (C, N, patterns, tones) array
         The same for changes of the whole frame's tone curve and sharpness.
     """
 
     def __init__(self, frames: Pixels, patches: Patches) -> None:
         self.patches, n_axes = patches, len(patches.axes)
-        self.n_lighting = 2 + n_axes
+        self.n_lighting = 2 + len(patches.shadings)
         self.moving = slice(self.n_lighting, self.n_lighting + n_axes)
         mean, noise = mean_and_noise(frames)
         gradients, curvature = _derivatives(mean, patches)
@@ -117,13 +140,14 @@ class Template:
         size = np.maximum(flat.sum(axis=3), 1)
         centred = (values - values.sum(axis=2, keepdims=True) / size)[:, :, None] * flat
         decoy = np.roll(slopes[:, :, :, ::-1], len(patches.offsets) // 3, axis=3).sum(axis=2, keepdims=True) * flat
-        raw = np.concatenate([flat, centred, patches.ramps * flat, slopes, decoy], axis=2, dtype=np.float64)
+        raw = np.concatenate([flat, centred, patches.shadings * flat, slopes, decoy], axis=2, dtype=np.float64)
         gram = raw @ raw.swapaxes(2, 3)
         diagonal = np.arange(raw.shape[2])
         gram[..., diagonal, diagonal] = gram[..., diagonal, diagonal] * (1 + 1e-9) + 1e-8
         unmix = np.linalg.inv(np.linalg.cholesky(gram))
         self._patterns = (unmix @ raw).astype(np.float32)
 
+        self.noise = patches.noise_in(self._patterns)
         self.slopes = self._patterns @ slopes.swapaxes(2, 3)
         self.contrast = np.einsum("cnp,cnp->cn", self._patterns[:, :, 1], centred[:, :, 0])
         self.steepness = np.square(slopes).mean(axis=(1, 2, 3)) * patches.grid.spacing.min() ** 2
@@ -132,9 +156,12 @@ class Template:
         shares, directions = np.linalg.eigh(false @ false.swapaxes(2, 3))
         true = (directions * np.clip(1 - shares, 0, 1)[:, :, None]) @ directions.swapaxes(2, 3)
         self.slopes[:, :, self.moving] = true @ self.slopes[:, :, self.moving]
-        bounded = np.tanh(mean / 3)
+        # Gamma bends a tone curve most near black, and saturation near white.
+        low, high = np.quantile(np.nan_to_num(mean).reshape(len(mean), -1), [0.002, 0.998], axis=1).astype(np.float32)
+        grey = np.clip(((mean.T - low) / (high - low + np.float32(1e-6))).T, 0, 1)
         steep = reduce(np.add, map(np.square, gradients))
-        tones = cut(np.ones_like(mean), mean, bounded, bounded**2, bounded**2 * bounded, steep, curvature)
+        curve = np.square(grey), np.square(grey) * grey, np.log(grey + np.float32(0.03))
+        tones = cut(np.ones_like(mean), mean, *curve, steep, steep / (grey + np.float32(0.1)), curvature)
         self.tones = self._patterns @ tones.swapaxes(2, 3)
 
     def read(self, frames: Pixels) -> Readings:
