@@ -45,12 +45,10 @@ def estimate(
     links = link_frames(thumbnails, usable, neighbors, most != "translation", progress)
     best = links.best_scores(len(frames))
     linked = ~frames.blank & (best >= _LEAST_LINK * np.median(best[usable]))
-    if reference is None:
-        root = reference = _central(coordinates, usable[best[usable] >= 0.9 * np.median(best[usable])])
-    else:
-        root = int(np.flatnonzero(linked)[np.abs(np.flatnonzero(linked) - reference).argmin()])
-        if root != reference:
-            notes.append(f"Frame {reference} matches no other frame, so frame {root} is the reference instead.")
+    sure = usable[best[usable] >= 0.9 * np.median(best[usable])]
+    root = _central(coordinates, sure) if reference is None else _nearest(np.flatnonzero(linked), reference)
+    if reference not in (None, root):
+        notes.append(f"Frame {reference} matches no other frame, so frame {root} is the reference instead.")
     rows, order = chain(thumbnails, links, root, min(space.sizes[most], space.sizes["rigid"]), progress)
 
     template = settings.template
@@ -60,7 +58,16 @@ def estimate(
         start = Fit(recentre(thumbnails, rows, order, progress), linked, None)
         fit = fit_to_mean(frames, space, start, root, most, progress)
     else:
+        if reference is None:  # Errors add up from section to section, so the middle is best.
+            root = _nearest(sure, len(frames) // 2)
+            matrices = space.matrices(rows)
+            rows = space.rigid_rows(matrices @ np.linalg.inv(matrices[root]))
+            rows[root] = 0
         fit = fit_to_neighbours(frames, space, Fit(rows, linked, None), root, settings.model, progress)
+
+    if not fit.measured:
+        notes.append("The frames have too little in common to be aligned, so the stack is left as it is.")
+        return Estimate(space, Fit(0 * rows, np.zeros(len(frames), bool), None), root, template, notes)
 
     tracked = ~fit.matched & linked & (best > 8 * thumbnails.chance)
     tracked[root] = not fit.matched[root]
@@ -100,6 +107,10 @@ def _central(coordinates: Floats, candidates: Indices) -> int:
         return int(candidates[len(candidates) // 2])
     offsets = coordinates[placed] - np.median(coordinates[placed], axis=0)
     return int(placed[np.linalg.norm(offsets, axis=1).argmin()])
+
+
+def _nearest(frames: Indices, wanted: int) -> int:
+    return int(frames[np.abs(frames - wanted).argmin()])
 
 
 def _between(rows: Floats, known: Indices) -> Floats:

@@ -8,11 +8,10 @@ from napari_supple._compute.alignment.template import Readings, Template
 from napari_supple._compute.core.arrays import Floats
 
 _SHARED_NOISE = 1.3  # Adjacent patches share noise along their borders, so sums over them vary more.
-_COHERENCE = 12  # Changes of light agree between patches, so they average out far more slowly than noise.
-_FEWEST_FRAMES_TO_TRUST_LIGHT = 6
+_COHERENCE = 8  # Changes of light agree between patches, so they average out far more slowly than noise.
+_LEAK = 0.5
 _LOCAL_GAIN_SPREAD = 0.3
 _TINY = 1e-20
-_LEAK = 0.5
 
 
 @dataclass(frozen=True)
@@ -55,16 +54,15 @@ class Weigher:
         self._noise = noise = template.noise * np.maximum(colour, 0.8 * overall)[..., None]
         self._trust = np.zeros_like(noise)
         self._trust[..., template.moving] = 1 / noise[..., template.moving]
-        if n_frames >= _FEWEST_FRAMES_TO_TRUST_LIGHT:
-            lighting = slice(template.n_lighting)
-            for _ in range(3):
-                changes = np.square(self._residuals(sample, variances)[..., lighting]) / variances[..., None]
-                own = _mean(changes, in_view[..., None], 0) / noise[..., lighting]
-                excess = np.maximum(template.patches.pooled(own), own - 2 * np.sqrt(2 / n_frames)) - 1
-                excess = np.maximum(excess, 0)
-                self._trust[..., lighting] = 1 / noise[..., lighting] / (1 + _COHERENCE * excess)
-            # Light that changes in the finest shadings changes in the slopes' patterns too.
-            self._trust[..., template.moving] /= 1 + _LEAK * excess[..., -len(template.patches.axes) - 1 :].mean(axis=2, keepdims=True)
+        lighting = slice(template.n_lighting)
+        for _ in range(3):
+            changes = np.square(self._residuals(sample, variances)[..., lighting]) / variances[..., None]
+            own = _mean(changes, in_view[..., None], 0) / noise[..., lighting]
+            excess = np.maximum(np.maximum(template.patches.pooled(own), own - 2 * np.sqrt(2 / n_frames)) - 1, 0)
+            self._trust[..., lighting] = 1 / noise[..., lighting] / (1 + _COHERENCE * excess)
+        # Light that changes in the finest shadings changes in the slopes' patterns too.
+        finest = excess[..., 2 + len(template.patches.axes) :].mean(axis=2, keepdims=True)
+        self._trust[..., template.moving] /= 1 + _LEAK * finest
         self._levers = template.slopes * self._trust[..., None] / _SHARED_NOISE
         self.stiffness = (self._levers.swapaxes(2, 3) @ template.slopes).astype(np.float64)
 

@@ -15,6 +15,8 @@ _MOST_PIXELS = {2: 2**20, 3: 2**21}
 _THUMBNAIL_PIXELS = {2: 80**2, 3: 32**3}
 _SHORTEST_HALVED_AXIS = 16
 _SHORTEST_HALVED_FRAME = 48
+_RANGING_PIXELS = 2048
+_OUTLYING_RANGES = 4
 _VALUES_PER_BLOCK = 2**19
 _BYTES_PER_READ = 2**26
 _BYTES_KEPT = 2**29
@@ -140,6 +142,13 @@ def _standardised(values: Pixels) -> tuple[Pixels, Pixels | None]:
         rows[~known] = np.nan
         low, high = (np.nan_to_num(end.reduce(rows, axis=2, keepdims=True)) for end in (np.fmin, np.fmax))
         np.copyto(rows, low, where=~known)
+    # A hot pixel must not outweigh the rest of its frame.
+    few = np.sort(rows[..., :: max(1, rows.shape[2] // _RANGING_PIXELS) | 1], axis=2)
+    dark, bright = few[..., 2:3], few[..., -3:-2]
+    reach = np.where(bright > dark, _OUTLYING_RANGES * (bright - dark), np.inf)
+    if (low < dark - reach).any() or (high > bright + reach).any():
+        low, high = np.maximum(low, dark - reach), np.minimum(high, bright + reach)
+        np.clip(rows, low, high, out=rows)
     rows -= low
     rows /= np.where(high > low, high - low, 1)
     rows = rows.astype(np.float32, copy=False)

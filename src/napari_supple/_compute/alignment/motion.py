@@ -12,8 +12,8 @@ from scipy.spatial.transform import Rotation
 from napari_supple._compute.alignment.frames import SHORTEST_MOVING_AXIS
 from napari_supple._compute.core.arrays import Floats
 from napari_supple._compute.core.grid import Grid, affine_from
-from napari_supple._compute.transforms.lattice import Lattice
-from napari_supple._compute.transforms.transform import Spline, Transform
+from napari_supple._compute.transforms.lattice import Lattice, apply_per_axis, basis
+from napari_supple._compute.transforms.transform import Spline, Transform, _determinant
 
 MODELS = ("translation", "rigid", "affine", "ffd")
 _MOST_CELLS = {2: 16, 3: 7}
@@ -92,6 +92,26 @@ class MotionSpace:
         bends = self._bends @ amplitudes.reshape(len(rows), self._n_bends, -1)
         turned = bends @ self._rotations(rows)[:, :, self.axes].transpose(0, 2, 1)
         return np.asarray(turned.reshape(len(rows), *self.lattice.shape, self.ndim))
+
+    def least_determinants(self, rows: Floats) -> Floats:
+        """For rows that may lack the last bends: the least area ratio at the corners and centres of the cells."""
+        n_axes, n_global = len(self.axes), self.sizes["affine"]
+        if rows.shape[1] <= n_global or not rows[:, n_global:].any():
+            return np.ones(len(rows))
+        amplitudes = rows[:, n_global:].reshape(len(rows), -1, n_axes).transpose(1, 0, 2).reshape(-1, len(rows) * n_axes)
+        nodes = (self._bends[:, : len(amplitudes)] @ amplitudes).reshape(*self.lattice.shape, -1)
+        slopes = np.stack([apply_per_axis(bases, nodes) for bases in self._slope_bases], axis=-1)
+        jacobians = slopes.reshape(-1, len(rows), n_axes, n_axes) + np.eye(n_axes)
+        return np.asarray(_determinant(jacobians).min(axis=0))
+
+    @cached_property
+    def _slope_bases(self) -> list[list[Floats]]:
+        def along(axis: int, derivative: bool) -> Floats:
+            cells = self.lattice.cells[axis]
+            places = np.linspace(0, cells, 2 * cells + 1 if axis in self.axes else 1)
+            return np.asarray(basis(cells, places, derivative) * self.lattice.from_world[axis, axis] ** derivative)
+
+        return [[along(axis, axis == sloping) for axis in range(self.ndim)] for sloping in self.axes]
 
     def rigid_rows(self, matrices: Floats) -> Floats:
         """The rows of (B, D+1, D+1) rigid maps."""

@@ -13,6 +13,7 @@ from napari_supple._compute.core.arrays import Floats, Indices, Pixels
 from napari_supple._compute.core.threads import run_tasks
 
 _BACKGROUND_WIDTH = 4
+_CONVINCING = 0.45
 _TURNS_TRIED = 45
 _POLISHING_STEPS = 3
 
@@ -58,7 +59,10 @@ class Thumbnails:
         others = tuple(axis for axis in range(1, spectra.ndim) if axis not in self._axes)
         maps = fft.irfftn(spectra.sum(axis=others), self._padded).reshape(len(spectra), -1)
         each, far, near = np.arange(len(maps)), maps.argmax(axis=1), self._near[maps[:, self._near].argmax(axis=1)]
-        best = np.where(maps[each, far] > maps[each, near] + 2 * self.chance, far, near)
+        # Smooth images agree by luck far more than noise does, and the spread of the whole map shows by how much.
+        luck = np.sqrt(np.einsum("bp,bp->b", maps, maps) / math.prod(self._grid.shape))
+        needed = np.maximum(maps[each, near] + 2 * self.chance, np.minimum(5.5 * luck, _CONVINCING))
+        best = np.where(maps[each, far] > needed, far, near)
         rows = np.zeros((len(maps), self.space.width))
         for column, place in enumerate(np.unravel_index(best, self._padded)):
             rows[:, column] = self._lags[column][place] * self._grid.spacing[self.space.axes[column]]

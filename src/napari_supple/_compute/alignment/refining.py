@@ -21,16 +21,21 @@ _MOST_SAMPLE_VALUES = 2**25
 _SETTLED = {"finest": 0.015, "coarser": 0.06}  # In pixels of the level.
 _NEGLIGIBLE_PIXELS = 0.02
 _LEAST_LIKENESS = 0.3
+_LEAST_CLARITY = 0.1
 _LEAST_IN_VIEW = 0.2
 
 
 @dataclass(frozen=True)
 class Fit:
-    """Each frame's row of motion, whether it was measured, and the simplest model that holds it; None if still."""
+    """Each frame's row of motion, whether it was matched, and the simplest model that holds it; None if still.
+
+    `measured` is false for a rough start that nothing could be done with.
+    """
 
     rows: Floats
     matched: Flags
     model: str | None
+    measured: bool = False
 
 
 class Level:
@@ -76,6 +81,8 @@ def _improve(
 
     run_tasks(pull, frames.blocks(level.number, np.arange(len(sample))), progress, stage)
     template = Template(warped, level.patches)
+    if template.clarity < _LEAST_CLARITY:
+        return fit, 0.0
     readings = template.read(warped)
     weigher = Weigher(template, readings)
     evidence = weigher(readings)
@@ -99,7 +106,8 @@ def _improve(
     matched &= in_view > _LEAST_IN_VIEW * in_view.max()
     if matched.sum() < 2:
         return fit, 0.0
-    precision *= matched
+    # The noise was measured against a mean that holds a share of it.
+    precision *= matched * (1 - 1 / max(len(sample), 2))
 
     scores -= precision @ scores / precision.sum()
     found = _simplest_model(scores, precision, space, model, stepper)
@@ -111,10 +119,10 @@ def _improve(
     rows, better = fit.rows.copy(), stepper.rows(scores)
     better -= better[root] if matched[root] else (better - rows[:, : better.shape[1]])[matched].mean(axis=0)
     rows[matched] = 0
-    rows[matched, : better.shape[1]] = better[matched]
+    rows[matched, : better.shape[1]] = stepper.unfolded(better[matched], space)
     moved = (rows - fit.rows)[matched, : better.shape[1]]
     change = stepper.pixels(stepper.scores(moved - moved.mean(axis=0)))
-    return Fit(rows, matched, found), float(np.quantile(change, 0.9))
+    return Fit(rows, matched, found, measured=True), float(np.quantile(change, 0.9))
 
 
 def _simplest_model(scores: Floats, precision: Floats, space: MotionSpace, most: str, stepper: Stepper) -> str | None:

@@ -37,7 +37,7 @@ def fit_to_neighbours(
     corrections[:, own] -= ndimage.gaussian_filter1d(corrections[:, own], _SECTIONS_IN_TREND, axis=0)
     rows = start.rows.copy()
     rows[numbers] += corrections - corrections[place]
-    return Fit(rows, start.matched, fitted)
+    return Fit(rows, start.matched, fitted, measured=True)
 
 
 def _is_jitter(steps: Floats) -> bool:
@@ -66,7 +66,7 @@ def _steps(
                 scores, _ = stepper(step, evidence, robust=model != MODELS[-1])
                 bends = scores[:, level.n_global :]
                 bends *= bend_gains(np.square(bends), stepper.ease)
-                step[:, : level.design.shape[2]] = stepper.rows(scores)
+                step[:, : level.design.shape[2]] = stepper.unfolded(stepper.rows(scores), space)
 
     run_tasks(fit_pair, range(len(steps)), progress, "Aligning sections")
     return steps

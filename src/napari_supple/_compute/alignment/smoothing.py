@@ -11,6 +11,8 @@ from scipy.special import comb
 from napari_supple._compute.core.arrays import Floats, Indices
 
 _COST_OF_FREEDOM = 1.3  # Above 1, since the best of many candidates looks better than it is.
+_TEMPERATURE = 4
+_ORDERS = (1, 2, 4, 6)
 _MOST_RHYTHMS = 8
 _TUNING_STEPS = 8
 
@@ -19,12 +21,12 @@ Candidates = Iterator[tuple[Floats, float]]
 
 
 def smooth_in_time(series: Floats, precision: Floats, groups: Indices, n_strong: int) -> Floats:
-    """Each group of columns through the smoother and gain of least estimated error, which may be no smoothing.
+    """Each group of columns as a blend of smoothers, weighted by their estimated errors. One of them does nothing.
 
     Rhythms, such as a breath, are sought in the first `n_strong` columns.
     """
-    best, least = np.zeros_like(series), np.zeros(groups.max() + 1)
     weighted, sizes = series * precision[:, None], np.bincount(groups)
+    blend, total, least = np.zeros_like(series), np.ones(len(sizes)), np.zeros(len(sizes))
     untouched = [(series, float(np.count_nonzero(precision)))]
     for smooth, freedom in chain(untouched, _whittaker(series, precision), _rhythms(series, precision, n_strong)):
         agreement = np.bincount(groups, np.einsum("tk,tk->k", weighted, smooth))
@@ -32,9 +34,10 @@ def smooth_in_time(series: Floats, precision: Floats, groups: Indices, n_strong:
         worth = agreement - _COST_OF_FREEDOM * sizes * freedom
         gain = np.clip(worth / power, 0, 1) * (worth > 2 * np.sqrt(2 * sizes * freedom))
         risk = gain * (gain * power - 2 * worth)
-        better = (risk < least)[groups]
-        best[:, better], least = smooth[:, better] * gain[groups][better], np.minimum(risk, least)
-    return best
+        lower = np.minimum(risk, least)
+        old, new = np.exp((lower - least) / _TEMPERATURE), np.exp((lower - risk) / _TEMPERATURE)
+        blend, total, least = blend * old[groups] + smooth * (gain * new)[groups], total * old + new, lower
+    return np.asarray(blend / total[groups])
 
 
 def _whittaker(series: Floats, precision: Floats) -> Candidates:
@@ -42,7 +45,7 @@ def _whittaker(series: Floats, precision: Floats) -> Candidates:
     count, known = len(precision), np.count_nonzero(precision)
     weights = np.maximum(precision / precision[precision > 0].mean(), 1e-6)
     weighted = np.asfortranarray(series * weights[:, None])
-    for order in (1, 2, 4):
+    for order in _ORDERS:
         if known < 3 * order + 2:
             return
         stencil = (-1.0) ** np.arange(order + 1) * comb(order, np.arange(order + 1))

@@ -4,11 +4,13 @@ import numpy as np
 from scipy.linalg import eigh, solve_triangular
 
 from napari_supple._compute.alignment.evidence import Evidence
+from napari_supple._compute.alignment.motion import MotionSpace
 from napari_supple._compute.core.arrays import Floats
 
 _DAMPING = 0.03
 _WEAKEST_STIFFNESS = 1e-3
 _MOST_RELATIVE_WEIGHT = 1.5
+_LEAST_DETERMINANT = 0.25
 _OUTLIER_SCALE = 10
 
 
@@ -51,6 +53,18 @@ class Stepper:
 
     def scores(self, rows: Floats) -> Floats:
         return rows[:, : len(self._to_scores)] @ self._to_scores
+
+    def unfolded(self, rows: Floats, space: MotionSpace) -> Floats:
+        """`rows`, with the least certain bends of any that come near to folding damped until they do not."""
+        rows, folding = rows.copy(), np.arange(len(rows) * bool(len(self.ease)))
+        for stiffness in np.geomspace(1e-7, 100, 25) * self.ease.max(initial=0):
+            folding = folding[space.least_determinants(rows[folding]) < _LEAST_DETERMINANT]
+            if not folding.size:
+                break
+            scores = self.scores(rows[folding])
+            scores[:, self._n_global :] *= self.ease / (self.ease + stiffness)
+            rows[folding] = self.rows(scores)
+        return rows
 
     def pixels(self, scores: Floats) -> Floats:
         """About how far each row of scores moves the detail of the template."""

@@ -118,6 +118,8 @@ class Template:
     ----------
     slopes : (C, N, patterns, axes) array
         The change in each amount for a unit of motion.
+    clarity : float
+        The share of the slopes' energy that is not noise, in the best channel.
     noise : (C, N, patterns) array
         The variance of each amount under white noise, in units of a reading's misfit.
     tones : (C, N, patterns, tones) array
@@ -152,8 +154,11 @@ class Template:
         self.contrast = np.einsum("cnp,cnp->cn", self._patterns[:, :, 1], centred[:, :, 0])
         self.steepness = np.square(slopes).mean(axis=(1, 2, 3)) * patches.grid.spacing.min() ** 2
         # The template's own noise looks like slope, but no frame's motion shows in it.
-        false = unmix[:, :, self.moving, self.moving] @ np.nan_to_num(cut(*_derivatives(noise, patches)[0]))
+        rough = cut(*_derivatives(noise, patches)[0])
+        false = unmix[:, :, self.moving, self.moving] @ rough
         shares, directions = np.linalg.eigh(false @ false.swapaxes(2, 3))
+        energy = np.square(slopes).sum(axis=(1, 2, 3))
+        self.clarity = float(np.max(1 - np.square(rough).sum(axis=(1, 2, 3)) / np.maximum(energy, 1e-20), where=energy > 0, initial=0))
         true = (directions * np.clip(1 - shares, 0, 1)[:, :, None]) @ directions.swapaxes(2, 3)
         self.slopes[:, :, self.moving] = true @ self.slopes[:, :, self.moving]
         # Gamma bends a tone curve most near black, and saturation near white.

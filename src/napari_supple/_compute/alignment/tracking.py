@@ -13,6 +13,7 @@ from napari_supple._compute.core.threads import run_tasks
 
 _MANIFOLD_LINKS = 2
 _SURE_MATCH = 0.8
+_LEAST_TURNED_MATCH = 0.3
 _TRIAL_TURNS = 4
 _FRAMES_IN_FIRST_MEAN = 12
 _FRAMES_COMPARED = 48
@@ -56,7 +57,7 @@ def _matched(thumbnails: Thumbnails, pairs: Indices, turns: bool, progress: Prog
 
     def turn(link: int) -> None:
         row, score = thumbnails.turned(*images[pairs[link]])
-        if score > 1.15 * scores[link] + 2 * thumbnails.chance:
+        if score > max(1.15 * scores[link] + 2 * thumbnails.chance, 7 * thumbnails.chance, _LEAST_TURNED_MATCH):
             rows[link], scores[link], helped[link] = row, score, True
 
     run_tasks(shift, thumbnails.blocks(np.arange(len(pairs))), progress, "Matching neighbours")
@@ -83,7 +84,10 @@ def chain(thumbnails: Thumbnails, links: Links, root: int, width: int, progress:
     def polish(part: Indices) -> None:
         rows[part], _ = thumbnails.polished(images[first[part]], images[second[part]], rows[part], width)
 
-    run_tasks(polish, thumbnails.blocks(used), progress, "Matching neighbours")
+    # Steps that are mostly noise would add up to a random walk.
+    clear = links.scores[used] > 4 * thumbnails.chance
+    rows[used[~clear]] = 0
+    run_tasks(polish, thumbnails.blocks(used[clear]), progress, "Matching neighbours")
     steps, forward = space.matrices(rows[used]), parents[second[used]] == first[used]
     steps[~forward] = np.linalg.inv(steps[~forward])
     matrices = np.tile(np.eye(space.ndim + 1), (count, 1, 1))
@@ -105,7 +109,7 @@ def recentre(thumbnails: Thumbnails, rows: Floats, order: Indices, progress: Pro
         placed = np.tensordot(thumbnails.moved(images[frames], rows[frames]), mean[0], mean.ndim - 1)
         fresh, scores = thumbnails.shifts(mean, images[frames])
         lost = (scores > placed + 0.5 * thumbnails.chance) & (scores > 1.1 * placed)
-        lost &= scores > 0.5 * typical
+        lost &= scores > max(0.5 * typical, 5 * thumbnails.chance)
         rows[frames[lost]] = fresh[lost]
 
     typical = np.median(np.tensordot(thumbnails.moved(images[near], rows[near]), mean[0], mean.ndim - 1))
