@@ -30,6 +30,12 @@ if TYPE_CHECKING:
 _HOMES = {
     "Alignment": "alignment.result",
     "align_stack": "alignment.align",
+    "warp_stack": "alignment.apply",
+    "warp_stack_points": "alignment.apply",
+    "Noise": "denoising.noise_model",
+    "estimate_noise": "denoising.estimate",
+    "preview_denoising": "denoising.preview",
+    "snap_point": "matching.snap",
     "denoise_stack": "denoising.denoise",
     "find_landmarks": "matching.find",
     "refine_registration": "matching.refine",
