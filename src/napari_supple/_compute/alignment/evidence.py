@@ -55,7 +55,7 @@ class Weigher:
         self._trust = np.zeros_like(noise)
         self._trust[..., template.moving] = 1 / noise[..., template.moving]
         lighting = slice(template.n_lighting)
-        for _ in range(3):
+        for _ in range(2):
             changes = np.square(self._residuals(sample, variances)[..., lighting]) / variances[..., None]
             own = _mean(changes, in_view[..., None], 0) / noise[..., lighting]
             excess = np.maximum(np.maximum(template.patches.pooled(own), own - 2 * np.sqrt(2 / n_frames)) - 1, 0)

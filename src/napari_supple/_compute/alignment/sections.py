@@ -3,18 +3,18 @@
 import numpy as np
 from scipy import ndimage
 
-from napari_supple._compute.alignment.evidence import Weigher
 from napari_supple._compute.alignment.frames import Frames
-from napari_supple._compute.alignment.motion import MODELS, MotionSpace
-from napari_supple._compute.alignment.refining import Fit, Level
+from napari_supple._compute.alignment.motion import MotionSpace
+from napari_supple._compute.alignment.refining import Fit
+from napari_supple._compute.alignment.level import Level
 from napari_supple._compute.alignment.shrinking import bend_gains
-from napari_supple._compute.alignment.steps import Stepper
 from napari_supple._compute.alignment.template import Template
 from napari_supple._compute.core.arrays import Floats, Indices
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.core.threads import run_tasks
 
-_STEPS = 3
+_STEPS = 4
+_SETTLED = 0.15
 _SECTIONS_IN_TREND = 4
 
 
@@ -49,7 +49,7 @@ def _steps(
     frames: Frames, space: MotionSpace, rows: Floats, numbers: Indices, model: str, progress: Progress
 ) -> Floats:
     """What must be added to each frame's row to bring it onto the frame before."""
-    levels = [Level(frames, space, number, model) for number in reversed(range(len(frames.grids)))]
+    levels = [Level(frames, space, number) for number in reversed(range(len(frames.grids)))]
     steps = np.zeros((len(numbers) - 1, space.width))
 
     def fit_pair(pair: int) -> None:
@@ -59,14 +59,15 @@ def _steps(
             template = Template(level.warped(before, rows), level.patches)
             image = frames.read(level.number, frame)
             for _ in range(_STEPS):
-                readings = template.read(level.sampler(image, rows[frame] + step))
-                weigher = Weigher(template, readings)
-                evidence = weigher(readings)
-                stepper = Stepper(level.design, level.n_global, weigher.stiffness, evidence, 2 * level.pixel)
-                scores, _ = stepper(step, evidence, robust=model != MODELS[-1])
-                bends = scores[:, level.n_global :]
+                warped = level.sampler(image, rows[frame] + step)
+                weigher, stepper = level.stepper(template, warped, space.sizes[model])
+                scores, _ = stepper(step, weigher(template.read(warped)), robust=model != "ffd")
+                bends = scores[:, stepper.n_global :]
                 bends *= bend_gains(np.square(bends), stepper.ease)
-                step[:, : level.design.shape[2]] = stepper.unfolded(stepper.rows(scores), space)
+                change, better = stepper.pixels(scores - stepper.scores(step)), stepper.rows(scores)
+                step[:, : better.shape[1]] = stepper.unfolded(better, space)
+                if change < _SETTLED * level.pixel:
+                    break
 
     run_tasks(fit_pair, range(len(steps)), progress, "Aligning sections")
     return steps

@@ -12,7 +12,6 @@ from napari_supple._compute.core.arrays import Floats, Indices
 
 _COST_OF_FREEDOM = 1.3  # Above 1, since the best of many candidates looks better than it is.
 _TEMPERATURE = 4
-_ORDERS = (1, 2, 4, 6)
 _MOST_RHYTHMS = 8
 _TUNING_STEPS = 8
 
@@ -45,7 +44,7 @@ def _whittaker(series: Floats, precision: Floats) -> Candidates:
     count, known = len(precision), np.count_nonzero(precision)
     weights = np.maximum(precision / precision[precision > 0].mean(), 1e-6)
     weighted = np.asfortranarray(series * weights[:, None])
-    for order in _ORDERS:
+    for order in (1, 2, 4):
         if known < 3 * order + 2:
             return
         stencil = (-1.0) ** np.arange(order + 1) * comb(order, np.arange(order + 1))
@@ -54,7 +53,7 @@ def _whittaker(series: Floats, precision: Floats) -> Candidates:
             products = stencil[lag:] * stencil[: order + 1 - lag]
             penalty[lag, : count - lag] = np.convolve(np.ones(count - order), products)
         roughness = (2 * np.sin(np.pi / 2 * np.arange(count) / count)) ** (2 * order)
-        for width in 0.5 * 1.45 ** np.arange(16):
+        for width in 0.5 * 1.6 ** np.arange(13):
             if (strength := width ** (2 * order)) > 1e10 or width > count / 3:
                 break
             banded = strength * penalty

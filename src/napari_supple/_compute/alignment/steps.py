@@ -23,7 +23,7 @@ class Stepper:
     """
 
     def __init__(self, design: Floats, n_global: int, stiffness: Floats, sample: Evidence, reach: float) -> None:
-        self._n_global, self._stiffness, self._reach = n_global, stiffness, reach
+        self._reach = reach
         self._global, self._design = design[..., :n_global], design.reshape(-1, design.shape[2])
         self._firmness = np.trace(stiffness, axis1=2, axis2=3)
         totals = np.tensordot(sample.weights, self._firmness, axes=2)
@@ -43,6 +43,7 @@ class Stepper:
         ease, bends = eigh(normal[n_global:, n_global:] - shared.T @ shared, driver="evd")
         kept = np.flatnonzero(ease > 1e-9 * ease.max(initial=0) + 1e-12)[::-1]
         self.ease, bends = ease[kept], bends[:, kept]
+        self.n_global, self.width = n_global, n_global + len(kept)
         below = np.zeros((len(kept), n_global))
         self._to_scores = np.block([[root, shared], [below, (bends * np.sqrt(self.ease)).T]]).T
         inverse, bends = solve_triangular(root, np.eye(n_global)), bends / np.sqrt(self.ease)
@@ -62,7 +63,7 @@ class Stepper:
             if not folding.size:
                 break
             scores = self.scores(rows[folding])
-            scores[:, self._n_global :] *= self.ease / (self.ease + stiffness)
+            scores[:, self.n_global :] *= self.ease / (self.ease + stiffness)
             rows[folding] = self.rows(scores)
         return rows
 
@@ -84,20 +85,20 @@ class Stepper:
             held = np.tensordot(weights * belief, self._firmness, axes=2) / self._total
             step, _ = self._affine_step(forces * belief[..., None], weights * belief, held)
             left = self._left(forces, weights, step)
-        change = np.zeros((count, self._to_scores.shape[1]))
-        change[:, : self._n_global] = step @ self._to_scores[: self._n_global, : self._n_global]
+        change = np.zeros((count, self.width))
+        change[:, : self.n_global] = step @ self._to_scores[: self.n_global, : self.n_global]
         if len(self.ease):
             # A patch far firmer than the shared matrix expects would overshoot.
             allowed = _MOST_RELATIVE_WEIGHT * precision[:, None, None] * self._usual
             left *= np.minimum(allowed / (weights + 1e-30), 1)[..., None]
             loads = left.sum(axis=1).reshape(count, -1) @ self._design
-            change[:, self._n_global :] = loads @ self._to_rows[self._n_global :].T / (precision[:, None] + 1e-30)
-        length = self.pixels(change[:, : self._n_global])
+            change[:, self.n_global :] = loads @ self._to_rows[self.n_global :].T / (precision[:, None] + 1e-30)
+        length = self.pixels(change[:, : self.n_global])
         change *= (self._reach / np.maximum(length, self._reach))[:, None]
         return self.scores(rows) + change, precision
 
     def _affine_step(self, forces: Floats, weights: Floats, precision: Floats) -> tuple[Floats, Floats]:
-        count, size = len(forces), self._n_global
+        count, size = len(forces), self.n_global
         normal = (weights.reshape(count, -1) @ self._grams).reshape(count, size, size)
         normal = (1 - _DAMPING) * normal + (_DAMPING * precision[:, None, None] + 1e-9) * self._normal
         loads = forces.sum(axis=1).reshape(count, -1) @ self._global.reshape(-1, size)
@@ -105,5 +106,5 @@ class Stepper:
         return step, self._left(forces, weights, step)
 
     def _left(self, forces: Floats, weights: Floats, step: Floats) -> Floats:
-        relieved = (step @ self._pushes.reshape(-1, self._n_global).T).reshape(forces.shape)
+        relieved = (step @ self._pushes.reshape(-1, self.n_global).T).reshape(forces.shape)
         return np.asarray(forces - weights[..., None] * relieved)

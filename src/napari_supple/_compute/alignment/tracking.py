@@ -12,7 +12,7 @@ from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.core.threads import run_tasks
 
 _MANIFOLD_LINKS = 2
-_SURE_MATCH = 0.8
+_SURE_MATCH = 0.65
 _LEAST_TURNED_MATCH = 0.3
 _TRIAL_TURNS = 4
 _FRAMES_IN_FIRST_MEAN = 12
