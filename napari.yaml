@@ -21,7 +21,17 @@ contributions:
     - id: napari-supple.read_session
       title: Open a Supple session
       python_name: napari_supple._gui.workbench.reader:session_reader
+    - id: napari-supple.read_image
+      title: Open a medical image with its spacing
+      python_name: napari_supple._gui.file_layers:image_reader
+    - id: napari-supple.read_points
+      title: Open Slicer or MITK points
+      python_name: napari_supple._gui.file_layers:points_reader
   readers:
+    - command: napari-supple.read_image
+      filename_patterns: ["*.nii", "*.nii.gz", "*.mha", "*.mhd", "*.nrrd", "*.nhdr"]
+    - command: napari-supple.read_points
+      filename_patterns: ["*.fcsv", "*.mrk.json", "*.mps"]
     - command: napari-supple.read_session
       filename_patterns: ["*.supple.json"]
   widgets:

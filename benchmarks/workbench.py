@@ -61,7 +61,10 @@ def pyramid(tile, side):
     """Lazy levels that repeat one tile."""
     sides = [side >> level for level in range(7)]
     count, rest = [-(-length // len(tile)) for length in sides], (1,) * (tile.ndim - 2)
-    return [da.tile(da.from_array(tile, -1), (n, n, *rest))[:length, :length] for n, length in zip(count, sides, strict=True)]
+    return [
+        da.tile(da.from_array(tile, -1), (n, n, *rest))[:length, :length]
+        for n, length in zip(count, sides, strict=True)
+    ]
 
 
 def drag():
@@ -109,7 +112,7 @@ def _stalls():
     measure("Adopt, fit and first preview, while kernels compile", dock.adopt, 8)
     measure("Move a point", lambda: dock.bench.edit(1, moved={0: tuple(points[1][0] + 5)}), 0.5)
     measure("Add a point", lambda: dock.main.links[0].layer.add((900, 900)), 0.5)
-    measure("Undo", dock.undo.trigger, 0.5)
+    measure("Undo", dock.controls.undo.trigger, 0.5)
     measure("First Apply", dock.run, 0.3)
     measure("Apply again", dock.run, 0.3)
     dock.shut()
@@ -149,7 +152,10 @@ def gain_of_suggestions(cases, counts, rng):
             left = np.setdiff1d(pool, chosen)
             chosen.append(left[ErrorMap(fit(chosen)).suggest(reference[left])])
         errors = [
-            [np.linalg.norm(fit(rows[:count]).transform(reference[test]) - moving[test], axis=1).mean() for count in counts]
+            [
+                np.linalg.norm(fit(rows[:count]).transform(reference[test]) - moving[test], axis=1).mean()
+                for count in counts
+            ]
             for rows in (chosen, pool)
         ]
         logs.append(np.log(np.divide(*errors)))
@@ -160,6 +166,9 @@ def error_map():
     columns = "Rank correlation: error map", "Distance to a landmark", "Error, suggested over random picks"
     table("The error map", "Landmarks", "Pairs", *columns)
     counts, rng = (10, 20, 40), np.random.default_rng(1)
-    for name, cases in ("108 histology pairings", real_data.histology_landmarks), ("17 Lung250M cases", real_data.lung_landmarks):
+    for name, cases in (
+        ("108 histology pairings", real_data.histology_landmarks),
+        ("17 Lung250M cases", real_data.lung_landmarks),
+    ):
         for count, gain in zip(counts, gain_of_suggestions(cases(), counts, rng), strict=True):
             row(name, count, *(f"{score:.2f}" for score in ranking(cases(), count, rng)), f"{gain:.2f}")

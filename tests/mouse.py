@@ -28,11 +28,10 @@ class User:
         settle(dock)
 
     def view(self, side):
-        window = self.dock.side_by_side
-        return window.panes[side].view if window else self.dock.main
+        return self.dock.canvases.view(side)
 
     def canvas(self, side):
-        window = self.dock.side_by_side
+        window = self.dock.canvases.window
         return (window.panes[side].canvas if window else self.dock.viewer.window._qt_viewer).canvas.native
 
     def bring_into_view(self, side, point):
@@ -74,7 +73,7 @@ class User:
         settle(self.dock)
 
     def press(self, what):
-        button = self.dock.buttons.get(what, getattr(what, "native", what))
+        button = self.dock.controls.buttons.get(what, getattr(what, "native", what))
         assert button.isEnabled()
         QTest.mouseClick(button, LEFT, pos=button.rect().center())
         settle(self.dock)

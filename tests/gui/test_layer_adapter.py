@@ -8,7 +8,7 @@ from napari.layers import Image, Points
 from napari_supple import InputError
 from napari_supple._compute.core.grid import affine_from, apply_affine
 from napari_supple._gui import layer_adapter as adapter
-from napari_supple._gui.workbench.roles import guess_roles
+from napari_supple._gui.roles import guess_roles
 from tests.landmarks import rotation
 
 IN_MICRONS = {"nm": 1e-3, "um": 1, "mm": 1e3}
@@ -49,7 +49,9 @@ def test_layers_are_read_and_written_in_their_true_place(data, ndim, rgb, multis
 
     for placement in (adapter.Place.of(layer).arguments(), adapter.grid_placement(image.grid)):
         written = Image(levels[0], rgb=rgb, **placement)
-        np.testing.assert_allclose(adapter.read_image(written, range(ndim), "µm").grid.affine, matrix, rtol=1e-7, atol=1e-7)
+        np.testing.assert_allclose(
+            adapter.read_image(written, range(ndim), "µm").grid.affine, matrix, rtol=1e-7, atol=1e-7
+        )
 
 
 def test_a_unitless_points_layer_takes_its_images_unit():

@@ -34,7 +34,9 @@ def test_only_the_chunks_in_view_are_read_and_only_once():
         reads.append(block_id)
         return PIXELS
 
-    image = PlacedImage((da.map_blocks(chunk, chunks=((256,) * 150,) * 2, meta=PIXELS[:0, :0]),), Grid((38400,) * 2), (0, 1))
+    image = PlacedImage(
+        (da.map_blocks(chunk, chunks=((256,) * 150,) * 2, meta=PIXELS[:0, :0]),), Grid((38400,) * 2), (0, 1)
+    )
     previewer, viewport = Previewer(image, image), Viewport((9000, 9000), (9400, 9400), (0, 1), 160_000, (0, 0))
     assert previewer(TRANSFORM, viewport, 1).warped.shape == (401, 401)
     count = len(reads)

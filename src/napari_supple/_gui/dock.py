@@ -1,11 +1,12 @@
 """What the two docks share: a form, a job, a summary and plots, in a panel that scrolls."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from magicgui.widgets import CheckBox, Widget
 from napari.viewer import ViewerModel
 from qtpy.QtCore import QEvent, QSize, Qt
-from qtpy.QtWidgets import QFormLayout, QLabel, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QBoxLayout, QFormLayout, QHBoxLayout, QLabel, QScrollArea, QVBoxLayout, QWidget
+from superqt import QCollapsible
 
 from napari_supple._compute.core.errors import Cancelled, InputError
 from napari_supple._gui.background import JobControls
@@ -13,15 +14,54 @@ from napari_supple._gui.layer_choice import LayerChoice
 from napari_supple._gui.plots import Plot
 
 
-def form(widgets: Sequence[Widget]) -> QWidget:
-    """A magicgui Container would line its labels up before napari sets their font, and so leave them ragged."""
+def labelled(rows: Iterable[tuple[str, QWidget]]) -> QWidget:
     panel = QWidget()
     layout = QFormLayout(panel)
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setVerticalSpacing(3)
-    for widget in widgets:
-        layout.addRow("" if isinstance(widget, CheckBox) else widget.label, widget.native)
+    for label, widget in rows:
+        layout.addRow(label, widget)
     return panel
+
+
+def form(widgets: Sequence[Widget]) -> QWidget:
+    """A magicgui Container would line its labels up before napari sets their font, and so leave them ragged."""
+    return labelled(("" if isinstance(widget, CheckBox) else widget.label, widget.native) for widget in widgets)
+
+
+def _boxed(layout: QBoxLayout, widgets: Sequence[QWidget], stretch: int | None, margin: int) -> QWidget:
+    panel = QWidget()
+    panel.setLayout(layout)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(3)
+    for number, widget in enumerate(widgets):
+        layout.addWidget(widget, stretch=int(number == stretch))
+    return panel
+
+
+def row(*widgets: QWidget, stretch: int | None = None) -> QWidget:
+    """`stretch` is the number of the widget that takes the spare room."""
+    return _boxed(QHBoxLayout(), widgets, stretch, 0)
+
+
+def column(*widgets: QWidget, stretch: int | None = None) -> QWidget:
+    return _boxed(QVBoxLayout(), widgets, stretch, 3)
+
+
+def folded(title: str, content: QWidget) -> QCollapsible:
+    section = QCollapsible(title)
+    section.layout().setContentsMargins(0, 0, 0, 0)  # type: ignore[union-attr]
+    section.addWidget(content)
+    return section
+
+
+def scrolling(page: QWidget, area: QScrollArea | None = None) -> QScrollArea:
+    area = QScrollArea() if area is None else area
+    area.setWidget(page)
+    area.setWidgetResizable(True)
+    area.setFrameShape(QScrollArea.Shape.NoFrame)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    return area
 
 
 def text_label(style: str = "") -> QLabel:
@@ -59,10 +99,7 @@ class Dock(QScrollArea):
 
     def fill(self, panel: QWidget, choices: Sequence[LayerChoice], plots: Sequence[Plot]) -> None:
         self._choices, self._plots = choices, plots
-        self.setWidget(panel)
-        self.setWidgetResizable(True)
-        self.setFrameShape(QScrollArea.Shape.NoFrame)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scrolling(panel, self)
         self.setMinimumWidth(330)
         # napari holds these weakly, so a closed dock is not kept alive.
         events = self.viewer.layers.events
@@ -101,10 +138,22 @@ class Dock(QScrollArea):
         self.headline.setText(headline)
         self.details.setText("\n".join(details))
 
+    def attempt(self, run: Callable[[], str | None]) -> None:
+        """Show the message that `run` returns, or the error that it raises."""
+        try:
+            self.details.setText(run() or "")
+        except (InputError, OSError) as error:
+            self.complain(error)
+
+    def complain(self, error: BaseException) -> None:
+        self.details.setText(str(error))
+        if not isinstance(error, InputError | OSError):
+            raise error  # napari shows the traceback.
+
     def _report_failure(self, error: BaseException) -> None:
         if isinstance(error, Cancelled):
             self.say("Cancelled. No layer was changed.")
-        elif isinstance(error, InputError):
+        elif isinstance(error, InputError | OSError):
             self.say("Cannot run.", str(error))
         else:
             self.say("Failed. No layer was changed.", f"{type(error).__name__}: {error}")

@@ -92,6 +92,10 @@ class Place:
             raise InputError(f"'{unknown[0]}' is not a unit that napari knows.")
         return cls(np.array(affine, np.float64), tuple(map(registry.Unit, units)), tuple(axis_labels))
 
+    @classmethod
+    def on(cls, grid: Grid) -> "Place":
+        return cls.named(grid.affine, [grid.unit or "pixel"] * grid.ndim, [str(k) for k in range(-grid.ndim, 0)])
+
     @property
     def ndim(self) -> int:
         return len(self.units)
@@ -99,8 +103,11 @@ class Place:
     def is_time(self, axis: int) -> bool:
         return _measures(self.units[axis], "[time]")
 
-    def same_as(self, other: "Place") -> bool:
-        return self.units == other.units and np.allclose(self.affine, other.affine, 1e-9, 1e-12)
+    def seconds(self, axis: int) -> float | None:
+        """Between the frames of an axis, if it is calibrated as time."""
+        return (
+            float(abs(self.affine[axis, axis]) * _factors([self.units[axis]], ["s"])[0]) if self.is_time(axis) else None
+        )
 
     def only(self, axes: Sequence[int]) -> "Place":
         rows = [*axes, self.ndim]

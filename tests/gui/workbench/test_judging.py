@@ -26,7 +26,9 @@ def test_layers_on_request_lie_on_the_reference_and_follow_the_fit(viewer, start
         layer = viewer.layers[name]
         assert layer.data[index] == pytest.approx(truth([layer.data_to_world(index)])[0], rel=1e-5)
     vectors = viewer.layers["residual vectors"]
-    np.testing.assert_allclose(transform(vectors.data_to_world(vectors.data[8].sum(axis=0))), registration.moving_points[8])
+    np.testing.assert_allclose(
+        transform(vectors.data_to_world(vectors.data[8].sum(axis=0))), registration.moving_points[8]
+    )
     assert 0.01 < np.mean(viewer.layers["deformation grid"].data > 0.5) < 0.6
     user.dock.judge.boxes["Jacobian"].setChecked(False)
     assert (len(viewer.layers), viewer.layers["Jacobian"].visible) == (count, False)
@@ -51,7 +53,7 @@ def test_the_suggestion_is_on_tissue_in_the_gap(start):
     user = start("sections")
     user.bench.delete([pair.id for pair in user.bench.pairs if pair.points[REFERENCE][1] > 330])
     settle(user.dock)
-    user.press(user.dock.suggest)
+    user.press(user.dock.controls.suggest)
     y, x = user.bench.proposal.point
     assert x > 400
     assert np.hypot(y / 300 - 1, x / 320 - 1) < 0.95
@@ -84,12 +86,12 @@ def test_the_preview_modes(viewer, shifted, image, qtbot):
     assert (layer.data[-1, :, 1] == 0).all()
     assert layer.data[-1, :, 0].any()
     viewer.layers["b"].colormap = "red"
-    shifted.dock.preview_mode.value = "checkerboard"
+    shifted.dock.controls.preview_mode.value = "checkerboard"
     settle(shifted.dock)
     assert (layer.data[:7, :7, 1].any(), layer.data[:7, 7:14, 1].any()) == (True, False)
-    shifted.dock.preview_mode.value = "flicker"
+    shifted.dock.controls.preview_mode.value = "flicker"
     qtbot.waitUntil(lambda: not layer.data[..., 1].any())
     qtbot.waitUntil(lambda: bool(layer.data[..., 1].any()))
     viewer.layers.remove(layer)
     settle(shifted.dock)
-    assert shifted.dock.preview_mode.value == "off"
+    assert shifted.dock.controls.preview_mode.value == "off"

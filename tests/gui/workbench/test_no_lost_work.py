@@ -76,10 +76,18 @@ def test_version_1_opens_whole(viewer, start, tmp_path):
         ("3", (None, (0, 1.5, 2.5)), True, False, False),
     ]
     options = user.dock.options
-    assert (options.model.value, options.flow_step.value, options.cells.value, options.robust.value) == ("rigid", 0.5, 8, False)
+    assert (options.model.value, options.flow_step.value, options.cells.value, options.robust.value) == (
+        "rigid",
+        0.5,
+        8,
+        False,
+    )
     assert (user.bench.options.regularization, user.dock.apply_panel.interpolation.value) == (0.01, 3)
     assert user.dock.spacing.text() == "Spacing: reference 2D, 2 x 2 µm; moving 2D, 2 x 2 µm."
-    assert user.dock.sessions.session().pairs == session_layers(FIXTURE, [])[0][1]["metadata"]["supple_session"].session.pairs
+    assert (
+        user.dock.sessions.session().pairs
+        == session_layers(FIXTURE, [])[0][1]["metadata"]["supple_session"].session.pairs
+    )
 
 
 @pytest.mark.parametrize(
@@ -103,10 +111,12 @@ def test_a_damaged_session_is_refused_with_its_cause(tmp_path, old, new, message
 
 def test_a_reopened_dock_goes_on_and_sees_edits_made_meanwhile(viewer, shifted, start):
     shifted.bench.update([2], pinned=True)
-    shifted.press(shifted.dock.pick)
+    shifted.press(shifted.dock.controls.pick)
     assert not viewer.layers["b"].visible
     viewer.window.remove_dock_widget(shifted.dock)
-    assert [(layer.name, layer.visible) for layer in viewer.layers] == [(name, True) for name in ("a", "a clicks", "b", "b clicks")]
+    assert [(layer.name, layer.visible) for layer in viewer.layers] == [
+        (name, True) for name in ("a", "a clicks", "b", "b clicks")
+    ]
     viewer.layers["b clicks"].remove([4])
     again = start()
     assert again.points(MOVING) == shifted.points(MOVING) | {"4": None}
@@ -123,7 +133,7 @@ def test_renaming_and_removing_layers_loses_nothing(viewer, shifted, image):
     assert shifted.dock.images.choices[REFERENCE].current_choice == "x"
     shifted.dock.images.choices[MOVING].value = viewer.add_image(image, name="new")
     settle(shifted.dock)
-    shifted.press(shifted.dock.pick)
+    shifted.press(shifted.dock.controls.pick)
     assert shifted.bench.pairs == before
     np.testing.assert_array_equal(viewer.layers["moving landmarks"].data, [pair.points[MOVING] for pair in before])
 
@@ -135,7 +145,7 @@ def test_the_users_points_stay_where_they_are_drawn_when_an_image_moves(viewer, 
     np.testing.assert_allclose(shifted.points(REFERENCE)["0"], spots[0] - 5)
     viewer.layers["a clicks"].translate = (5, 5)
     settle(shifted.dock)
-    shifted.press(shifted.dock.undo)
+    shifted.press(shifted.dock.controls.undo)
     np.testing.assert_allclose(list(shifted.points(REFERENCE).values()), spots)
     np.testing.assert_array_equal(viewer.layers["a clicks"].data[:7], spots[:7])
 

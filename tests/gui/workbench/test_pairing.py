@@ -136,7 +136,7 @@ def test_a_new_landmark_does_not_take_the_place_of_a_deleted_one(viewer, shifted
 def test_layers_are_adopted_by_name_and_keep_the_users_features(viewer, start, image, spots):
     viewer.add_image(image, name="a")
     viewer.add_image(image, name="b")
-    names = np.array(list("abcdefg") + ["{x}<b>"])
+    names = np.array([*"abcdefg", "{x}<b>"])
     first = viewer.add_points(spots.copy(), features={"Name": names, "area": np.arange(8.0)}, size=2)
     viewer.add_points(spots[:0:-1] + 1, features={"name": names[:0:-1]})
     user = start()
@@ -146,11 +146,13 @@ def test_layers_are_adopted_by_name_and_keep_the_users_features(viewer, start, i
     np.testing.assert_array_equal(first.data, spots)
     np.testing.assert_allclose(user.bench.solution.registration.transform([[3, 3]]), [[4, 4]])
     assert first.text.values.tolist() == names.tolist()
-    assert not user.dock.undo.isEnabled()
+    assert not user.dock.controls.undo.isEnabled()
     user.click_cell("c")
-    user.press(user.dock.delete)
-    user.press(user.dock.undo)
-    assert dict(zip(first.features["Name"], first.features["area"], strict=True)) == dict(zip(names, range(8), strict=True))
+    user.press(user.dock.controls.delete)
+    user.press(user.dock.controls.undo)
+    assert dict(zip(first.features["Name"], first.features["area"], strict=True)) == dict(
+        zip(names, range(8), strict=True)
+    )
 
 
 @pytest.mark.filterwarnings("ignore:invalid value:RuntimeWarning")
@@ -173,7 +175,9 @@ def test_the_table_switches_pins_sorts_renames_and_selects(viewer, start):
         user.click_cell(name, 1)
     assert "no suspect pairs" in dock.headline.text()
     user.click_cell("3", 2)
-    np.testing.assert_allclose(bench.solution.partner(REFERENCE, bench.pairs[3].points[0]), bench.pairs[3].points[1], atol=1e-6)
+    np.testing.assert_allclose(
+        bench.solution.partner(REFERENCE, bench.pairs[3].points[0]), bench.pairs[3].points[1], atol=1e-6
+    )
     user.click_cell("3")
     assert [set(viewer.layers[f"{name} points"].selected_data) for name in ("reference", "moving")] == [{3}, {3}]
     viewer.layers["moving points"].selected_data = {9}

@@ -15,7 +15,7 @@ CONTROL = Qt.KeyboardModifier.ControlModifier
 @pytest.mark.parametrize(
     ("sample", "layout"),
     [("sections", "apart"), ("sections", "overlapping"), ("sections", "side by side"), ("volumes", "overlapping"), ("volumes", "side by side")],
-)  # fmt: skip
+)
 def test_the_whole_story(viewer, start, tmp_path, sample, layout):
     pair = getattr(data, sample)()
     grids, images = (pair.reference_grid, pair.moving_grid), (pair.reference_image, pair.moving_image)
@@ -35,7 +35,7 @@ def test_the_whole_story(viewer, start, tmp_path, sample, layout):
         for side in SIDES:
             np.testing.assert_allclose([user.points(side)[str(row)] for row in rows], truth[side][rows], atol=2)
 
-    user.press(dock.two_views if layout == "side by side" else dock.pick)
+    user.press(dock.controls.two_views if layout == "side by side" else dock.controls.pick)
     for row in range(count):
         assert "on the reference image" in dock.guide.text()
         user.click(REFERENCE, truth[REFERENCE][row])
@@ -50,8 +50,10 @@ def test_the_whole_story(viewer, start, tmp_path, sample, layout):
             assert len(bench.solution.problem.pairs) == row
         user.click(MOVING, truth[MOVING][row])
     assert_paired()
-    assert [len(link.layer.data) for view in dock.views for link in view.links.values()] == [count] * 2 * (1 + (layout == "side by side"))
-    user.press(dock.pick)
+    assert [len(link.layer.data) for view in {dock.main, *map(user.view, SIDES)} for link in view.links.values()] == [
+        count
+    ] * 2 * (1 + (layout == "side by side"))
+    user.press(dock.controls.pick)
     assert all(viewer.layers[name].visible for name in ("fixed", "moving", "reference landmarks", "moving landmarks"))
 
     # A drag updates the preview on the way, and is one step to undo.
@@ -59,10 +61,15 @@ def test_the_whole_story(viewer, start, tmp_path, sample, layout):
         viewer.layers.selection.active = viewer.layers["moving landmarks"]
     previews, sideways = [], np.eye(ndim)[-1]
     before, preview = user.points(MOVING), user.view(REFERENCE).preview
-    user.drag(MOVING, before["4"], *(before["4"] + step * sideways for step in (3, 6)), on_the_way=lambda: previews.append(preview.layer.data))
+    user.drag(
+        MOVING,
+        before["4"],
+        *(before["4"] + step * sideways for step in (3, 6)),
+        on_the_way=lambda: previews.append(preview.layer.data),
+    )
     assert not np.array_equal(*previews)
     np.testing.assert_allclose(user.points(MOVING)["4"], before["4"] + 6 * sideways, atol=2)
-    user.press(dock.undo)
+    user.press(dock.controls.undo)
     assert user.points(MOVING) == before
 
     # Delete a middle point with napari's own key, and click it in again.
@@ -71,12 +78,12 @@ def test_the_whole_story(viewer, start, tmp_path, sample, layout):
     user.key(MOVING, Qt.Key.Key_Delete)
     assert user.points(MOVING) == before | {"5": None}
     assert "pair 5 on the moving image" in dock.guide.text()
-    user.press(dock.pick)
+    user.press(dock.controls.pick)
     user.click(MOVING, truth[MOVING][5])
     assert_paired()
-    user.press(dock.pick)
+    user.press(dock.controls.pick)
     for _ in range(2):
-        user.press(dock.undo)
+        user.press(dock.controls.undo)
     assert user.points(MOVING) == before
 
     # Swap two moving points.
@@ -89,7 +96,7 @@ def test_the_whole_story(viewer, start, tmp_path, sample, layout):
     features = viewer.layers["reference landmarks"].features
     assert features["pair"][features["suspect"]].tolist() == ["2", "7"]
     assert set(features["pair"][np.argsort(features["held_out_error"].to_numpy())[-2:]]) == {"2", "7"}
-    user.press(dock.undo)
+    user.press(dock.controls.undo)
     assert "no suspect pairs" in dock.headline.text()
 
     # What Apply gives is what was previewed, and what the API gives.
@@ -131,7 +138,7 @@ def test_keys_work_in_the_canvas(viewer, shifted):
     user.key(REFERENCE, Qt.Key.Key_W)
     assert viewer.layers.selection.active.name == "b clicks"
     user.key(MOVING, Qt.Key.Key_O)
-    assert dock.preview_mode.value == "overlay"
+    assert dock.controls.preview_mode.value == "overlay"
     dock.shut()
     assert not viewer.layers["a clicks"].keymap
 
@@ -139,7 +146,7 @@ def test_keys_work_in_the_canvas(viewer, shifted):
 def test_a_click_goes_to_the_image_under_it(viewer, start):
     user = start("sections")
     viewer.fit_to_view()
-    user.press(user.dock.pick)
+    user.press(user.dock.controls.pick)
     user.click(MOVING, (250, 270))
     assert user.points(REFERENCE)["40"] is None
     np.testing.assert_allclose(user.points(MOVING)["40"], (250, 270), atol=2)
@@ -151,7 +158,7 @@ def test_images_of_very_different_extent_and_unit(viewer, start, image, two_view
     viewer.add_image(image, name="slide", scale=(200, -200), units="um")
     viewer.add_image(image.copy(), name="micrograph", scale=(5, 5), translate=(1e4, 0), units="nm")
     user = start()
-    user.press(user.dock.two_views if two_views else user.dock.pick)
+    user.press(user.dock.controls.two_views if two_views else user.dock.controls.pick)
     corners = [(5, 5), (30, 8), (8, 44), (33, 40)]
     for point in corners:
         for side in SIDES:
@@ -163,8 +170,8 @@ def test_images_of_very_different_extent_and_unit(viewer, start, image, two_view
 
 def test_linked_views_follow_through_the_warp_on_any_slice_axis(viewer, start):
     user = start("volumes")
-    user.press(user.dock.two_views)
-    window = user.dock.side_by_side
+    user.press(user.dock.controls.two_views)
+    window = user.dock.canvases.window
     window.linked.setChecked(True)
     for turns in range(3):
         user.view(REFERENCE).sight(REFERENCE).look_at((20 + turns, 40, 70), 6)
@@ -181,5 +188,5 @@ def test_linked_views_follow_through_the_warp_on_any_slice_axis(viewer, start):
     user.click_cell("17")
     for side in SIDES:
         np.testing.assert_allclose(user.view(side).sight(side).centre, user.points(side)["17"], atol=0.51)
-    user.press(user.dock.two_views)
-    assert user.dock.side_by_side is None
+    user.press(user.dock.controls.two_views)
+    assert user.dock.canvases.window is None

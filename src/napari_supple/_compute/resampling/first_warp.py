@@ -14,7 +14,7 @@ _warps = count()
 
 
 def first_warp(image: Pixels, axes: tuple[int, ...], pixel_map: PixelMap, order: int, fill: Any) -> Pixels | None:
-    """None unless this is the first warp of the process, and small. Whoever warps twice is better served by a kernel."""
+    """None unless this is the first warp of the process, and small. For repeated warps a kernel pays off."""
     n_channels = image.size // math.prod(image.shape[axis] for axis in axes)
     if next(_warps) or max(n_channels * math.prod(pixel_map.grid.shape), image.size // 8) > _MOST_VALUES:
         return None
@@ -43,7 +43,9 @@ def resample_plainly(image: Pixels, axes: tuple[int, ...], pixel_map: PixelMap, 
         near, far = blend(axis + 1, start), blend(axis + 1, start + step)
         mixed = near + share * (far - near)
         if image.dtype.kind == "f":
-            mixed = np.where(share == 0, near, np.where(share == 1, far, np.where(np.isfinite(mixed), mixed, near + far)))
+            mixed = np.where(
+                share == 0, near, np.where(share == 1, far, np.where(np.isfinite(mixed), mixed, near + far))
+            )
         return np.asarray(mixed)
 
     with np.errstate(all="ignore"):

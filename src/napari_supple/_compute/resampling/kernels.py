@@ -291,7 +291,9 @@ def sample_spline(
                 for axis in range(ndim):
                     a, b = expanded[k, j, axis][left:], expanded[k + deeper, j, axis][left:]
                     c, d = expanded[k + 2 * deeper, j, axis][left:], expanded[k + 3 * deeper, j, axis][left:]
-                    _combine(slabs[1][z], a, b, c, d, _on_line(affine[axis, 0], z, affine[axis, 2]), count, slab[j, axis])
+                    _combine(
+                        slabs[1][z], a, b, c, d, _on_line(affine[axis, 0], z, affine[axis, 2]), count, slab[j, axis]
+                    )
             for y in range(top, bottom):
                 j = rows[0][y]
                 for axis in range(ndim):

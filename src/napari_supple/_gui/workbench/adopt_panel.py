@@ -13,9 +13,9 @@ from napari_supple._compute.core.grid import apply_affine
 from napari_supple._gui.dock import form
 from napari_supple._gui.layer_adapter import Place
 from napari_supple._gui.layer_choice import LayerChoice, as_moving, as_reference
+from napari_supple._gui.roles import guess_roles
 from napari_supple._gui.workbench.images import Images
 from napari_supple._gui.workbench.main_view import MainView
-from napari_supple._gui.workbench.roles import guess_roles
 from napari_supple._workflows.workbench.adoption import adopt
 from napari_supple._workflows.workbench.guidance import depth_is_doubtful
 from napari_supple._workflows.workbench.pair import SIDE_NAMES, SIDES, Pair

@@ -15,9 +15,9 @@ from napari_supple._gui.dock import form, text_label
 from napari_supple._gui.layer_adapter import levels_of
 from napari_supple._gui.layer_choice import LayerChoice
 from napari_supple._gui.result_layers import show_result
+from napari_supple._gui.roles import RolesEditor
 from napari_supple._gui.workbench.images import Images
 from napari_supple._gui.workbench.layer_warps import WARPABLE, Route, Warped, layer_warp
-from napari_supple._gui.workbench.roles import RolesEditor
 from napari_supple._workflows.workbench.bench import Workbench
 from napari_supple._workflows.workbench.geometry import space_axes
 from napari_supple._workflows.workbench.guidance import FLAT_ADVICE, depth_is_doubtful

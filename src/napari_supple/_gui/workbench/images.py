@@ -9,10 +9,11 @@ from psygnal import Signal
 
 from napari_supple._compute.core.arrays import Floats
 from napari_supple._compute.core.errors import InputError
+from napari_supple._gui.file_layers import file_of
 from napari_supple._gui.layer_adapter import PLACEMENT, Place, levels_of, read_image
 from napari_supple._gui.layer_choice import LayerChoice, as_moving, as_reference
+from napari_supple._gui.roles import RolesEditor, guess_roles
 from napari_supple._gui.workbench.main_view import MainView
-from napari_supple._gui.workbench.roles import RolesEditor, guess_roles
 from napari_supple._workflows.summaries import describe_spacing
 from napari_supple._workflows.workbench.geometry import Geometry, space_axes
 from napari_supple._workflows.workbench.pair import MOVING, REFERENCE, SIDE_NAMES, SIDES
@@ -31,8 +32,7 @@ class Known:
 
     @classmethod
     def of(cls, layer: Image) -> "Known":
-        path = layer.metadata.get("path", layer.source.path)
-        return cls(layer.name, tuple(levels_of(layer)[0].shape[: layer.ndim]), Place.of(layer), path)
+        return cls(layer.name, tuple(levels_of(layer)[0].shape[: layer.ndim]), Place.of(layer), file_of(layer))
 
 
 class Images:

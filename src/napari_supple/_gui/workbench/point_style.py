@@ -48,7 +48,7 @@ def marks(bench: Workbench, side: int, ids: Sequence[int]) -> list[Mark]:
             pair.id, pair.name, text, None if math.isnan(error) else error, suspect, face, _OUTLINE, symbol, size
         )
 
-    return [mark(pairs.get(id_) or Pair(id_, str(id_))) for id_ in ids]
+    return [mark(pairs.get(id_) or Pair(id_, "")) for id_ in ids]
 
 
 def error_colour(share: float) -> Colour:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import napari
 import numpy as np
@@ -10,13 +9,12 @@ from napari.layers import Image, Layer
 
 from napari_supple import io
 from napari_supple._compute.core.errors import InputError
+from napari_supple._gui.file_layers import LayerData, image_layer
 from napari_supple._gui.layer_adapter import Place
 from napari_supple._gui.workbench.images import Known
 from napari_supple._gui.workbench.points_link import landmark_arguments
 from napari_supple._gui.workbench.sessions import MARK, Left
 from napari_supple.io.session_file import Session, SessionImage
-
-LayerData = tuple[Any, dict[str, Any], str]
 
 
 def session_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None:
@@ -54,12 +52,16 @@ def session_layers(path: Path, open_layers: list[Layer]) -> list[LayerData]:
 
 def _image(stored: SessionImage, place: Place, path: Path | None) -> list[LayerData]:
     """Nothing if the file no longer holds this image: the dock then asks for it."""
+    if path is None:
+        return []
     try:
-        levels = io.read_image(path).levels if path else ()
+        image = io.read_image(path)
     except (InputError, OSError):
         return []
-    if not levels or stored.shape not in (levels[0].shape, levels[0].shape[:-1]):
+    if image.transposed().axes.startswith("".join(stored.axis_labels)):
+        image = image.transposed()
+    if stored.shape not in (image.data.shape, image.data.shape[:-1]):
         return []
-    arguments = {"name": stored.name, "rgb": levels[0].shape != stored.shape, "multiscale": len(levels) > 1}
-    data = list(levels) if len(levels) > 1 else levels[0]
-    return [(data, arguments | place.arguments() | {"metadata": {"path": str(path)}}, "image")]
+    data, arguments, kind = image_layer(image, path)
+    kept = {name: arguments[name] for name in ("multiscale", "metadata")}
+    return [(data, kept | place.arguments() | {"name": stored.name, "rgb": image.data.shape != stored.shape}, kind)]

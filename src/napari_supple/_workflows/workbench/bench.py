@@ -40,8 +40,8 @@ class Workbench:
     """Anything that is shown has changed: also the fit, the selection, the focus or the proposal."""
     sought = Signal(int, object)
     """Views of this side should go to this point."""
-    completed = Signal(int, int)
-    """A click on this side has completed the pair of this id."""
+    completed = Signal(int)
+    """The user has just completed the pair of this id."""
 
     def __init__(self) -> None:
         self.geometries: list[Geometry | None] = [None, None]
@@ -95,11 +95,13 @@ class Workbench:
             if id_ in pairs:
                 pairs[id_] = pairs[id_].with_point(side, None)
         for id_, point in (moved or {}).items():
-            pairs[id_] = replace((pairs.get(id_) or self._new_pair(id_)).with_point(side, point), automatic=False)
+            pairs[id_] = replace(
+                (pairs.get(id_) or _new_pair(id_, pairs.values())).with_point(side, point), automatic=False
+            )
         touched = []
         for point in added:
             pair = pair_for(side, point, self._waiting(pairs.values(), side), self.solution, clicked=clicked)
-            pair = pair or self._new_pair(self._take_id())
+            pair = pair or _new_pair(self.take_id(), pairs.values())
             pairs[pair.id] = pair.with_point(side, point)
             touched.append(pair.id)
         proposal, self.proposal = self.proposal, None
@@ -112,8 +114,8 @@ class Workbench:
         elif orphans:
             self.selected, self.focus = tuple(orphans), side
         self._announce()
-        if len(added) == 1 and clicked and pairs[touched[0]].complete:
-            self.completed.emit(side, touched[0])
+        if len(added) <= 1 and last and (clicked or accepted) and pairs[last[0]].complete and not self.dragging:
+            self.completed.emit(last[0])
         return touched
 
     def set_dragging(self, dragging: bool) -> None:
@@ -123,7 +125,7 @@ class Workbench:
 
     def propose(self, side: int, point: Point) -> None:
         """Offer the first point of a new pair."""
-        self.proposal, self.focus, self.selected = Proposal(self._take_id(), side, point), side, ()
+        self.proposal, self.focus, self.selected = Proposal(self.take_id(), side, point), side, ()
         self.restyled.emit()
         self.sought.emit(side, point)
 
@@ -139,14 +141,15 @@ class Workbench:
     def delete(self, ids: Collection[int]) -> None:
         self.replace_pairs(pair for pair in self.pairs if pair.id not in ids)
 
-    def replace_pairs(self, pairs: Iterable[Pair], *, amend: bool = False) -> None:
-        self.proposal = None
-        self._commit(pairs, amend=amend)
+    def replace_pairs(self, pairs: Iterable[Pair]) -> None:
+        self._commit(pairs)
+        if self.proposal and self.proposal.id not in {pair.id for pair in self.pairs}:
+            self.proposal = None
         self._announce()
 
-    def new_pair(self, reference: Point, moving: Point, **fields: Any) -> Pair:
-        """A pair with an id of its own, for `replace_pairs`."""
-        return replace(self._new_pair(self._take_id()), points=(reference, moving), **fields)
+    def take_id(self) -> int:
+        self._next_id += 1
+        return self._next_id - 1
 
     def step(self, steps: int) -> None:
         """-1 undoes and 1 redoes."""
@@ -206,25 +209,18 @@ class Workbench:
         asked = [pair for pair in waiting if pair.id in self.selected and (self.picking or pair.former)]
         return asked + sorted((pair for pair in waiting if pair not in asked), key=lambda p: p.former is not None)
 
-    def _take_id(self) -> int:
-        names = {pair.name for pair in self.pairs}
-        while str(self._next_id) in names:
-            self._next_id += 1
-        self._next_id += 1
-        return self._next_id - 1
-
-    @staticmethod
-    def _new_pair(id_: int) -> Pair:
-        return Pair(id_, str(id_))
-
-    def _commit(self, pairs: Iterable[Pair], *, amend: bool = False) -> None:
+    def _commit(self, pairs: Iterable[Pair]) -> None:
         if (state := tuple(pairs)) != self.pairs:
-            self.history.push(state, amend=amend or self._drag_recorded)
+            self.history.push(state, amend=self._drag_recorded)
             self._drag_recorded = self.dragging
 
     def _announce(self) -> None:
         self.changed.emit()
         self.restyled.emit()
+
+
+def _new_pair(id_: int, others: Iterable[Pair]) -> Pair:
+    return Pair(id_, str(1 + max((int(pair.name) for pair in others if pair.name.isdecimal()), default=-1)))
 
 
 def _carrier(side: int, matrix: Floats) -> Callable[[Pair], Pair]:
