@@ -68,7 +68,7 @@ class AdoptPanel(QWidget):
 
         self._start_over(adoption.pairs)
         for side, layer in enumerate(layers):
-            layer.visible = True
+            layer.visible, layer.mode = True, "select"
             link = self._view.link(side, layer, owned=False)
             link.to_image = to_images[side]
             link.take(adoption.ids[side], layer.data)
