@@ -35,15 +35,21 @@ def _axis_modes(cells: int) -> tuple[Floats, Floats, Floats]:
     return modes, slopes, bends
 
 
+def bending_modes(cells: tuple[int, ...]) -> tuple[tuple[Floats, ...], Floats]:
+    """The modes along each axis, and the energy of each of their products, with lengths in cells."""
+    modes, slopes, bends = zip(*map(_axis_modes, cells), strict=True)
+    energy = reduce(np.add.outer, bends)
+    for first, second in combinations(np.ix_(*slopes), 2):
+        energy = energy + 2 * first * second
+    return modes, energy
+
+
 class Bending:
     """The splines of least bending energy through given forces at `points`."""
 
     def __init__(self, lattice: Lattice, points: Floats) -> None:
         self.lattice = lattice
-        self._modes, slopes, bends = zip(*map(_axis_modes, lattice.cells), strict=True)
-        energy = reduce(np.add.outer, bends)
-        for first, second in combinations(np.ix_(*slopes), 2):
-            energy = energy + 2 * first * second
+        self._modes, energy = bending_modes(lattice.cells)
         energy = energy * max(lattice.cells) ** (4 - len(lattice.cells))
         self._ease = np.divide(1, np.sqrt(energy), out=np.zeros_like(energy), where=energy > 0)
         self._at_points = [b @ modes for b, modes in zip(lattice.bases_at(points), self._modes, strict=True)]
@@ -59,6 +65,10 @@ class Bending:
     def kernel(self) -> Floats:
         """Entry [i, j] is the displacement at point i from a unit force at point j."""
         return reduce(np.add, (features.T @ features for features in map(self._features, self._chunks)))
+
+    def features(self) -> Floats:
+        """The (modes, N) square root of `kernel`."""
+        return np.concatenate([self._features(chunk) for chunk in self._chunks])
 
     def coefficients(self, forces: Floats) -> Floats:
         """Control values, (*lattice.shape, K), for (N, K) forces."""

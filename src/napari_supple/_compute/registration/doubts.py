@@ -18,6 +18,8 @@ MODEL_NAMES = {
     "rigid": "a rigid map",
     "translation": "a translation",
 }
+_USUAL_REJECTS = 0.1
+"""A share of the automatic pairs that is not worth a note."""
 
 
 def about_input(pairs: Pairs, asked: str, model: str, grids: tuple[Grid | None, Grid | None]) -> Iterator[str]:
@@ -84,8 +86,11 @@ def about_pins(pairs: Pairs, model: str, transform: Transform) -> Iterator[str]:
 
 def about_result(pairs: Pairs, suspects: Flags, weights: Floats, transform: Transform, folded: float) -> Iterator[str]:
     for fate, chosen in (("left out of the fit", weights == 0), ("still in the fit", weights > 0)):
-        if (rows := pairs.rows(suspects & chosen)).size:
+        if (rows := pairs.rows(suspects & chosen & ~pairs.automatic)).size:
             yield f"Probably mispaired, and {fate}: {numbered('pair', rows)}."
+    rejected = np.count_nonzero(pairs.automatic & (weights == 0))
+    if rejected > _USUAL_REJECTS * np.count_nonzero(pairs.automatic):
+        yield f"Left out for disagreeing with their neighbours: {counted(rejected, 'automatic pair')}."
     if folded > 0:
         yield f"The warp folds over in {max(folded, 0.001):.1%} of the image. Check the pairs with the largest errors."
     if transform.mirrors:

@@ -50,13 +50,15 @@ def fit_pairs(
     grids: tuple[Grid | None, Grid | None],
     score: Callable[[Transform], float] | None,
     progress: Progress,
+    trust: Floats | None = None,
 ) -> Fit:
-    """`score` replaces the criteria that hold landmarks out."""
+    """`score` replaces the criteria that hold landmarks out, and `trust` the search for mispaired ones."""
     progress(0, 1, "Preparing the fit")
-    pixel = 1.0 if grids[1] is None else float(grids[1].spacing.min())
+    pixel = pixel_size(grids[1])
     base = GlobalModel.for_pairs("affine" if model == "ffd" else model, pairs, grids[0])
     spline = SplineModel(base, lattice_for(pairs.reference, grids[0], settings.cells)) if model == "ffd" else None
-    trust = robust_weights(base, (spline or base).held_out, pixel, progress)
+    if trust is None:
+        trust = robust_weights(base, (spline or base).held_out, pixel, progress)
     weights = np.where(pairs.pinned | (not settings.robust), 1, trust)
     held, held_weights = weigh_pins(base, weights, pairs.pinned)
     matrix = held.matrix(held_weights)
@@ -74,8 +76,7 @@ def fit_pairs(
     )
     if spline is None:
         return fit
-    affine_error = math.sqrt(np.average(np.sum(base.residuals(matrix) ** 2, axis=1), weights=weights))
-    if affine_error <= _ROUNDING * (extent(pairs.moving) + np.abs(pairs.moving).max()):
+    if _affine_error(base, matrix, weights) <= _ROUNDING * (extent(pairs.moving) + np.abs(pairs.moving).max()):
         return replace(
             fit,
             notes=(*fit.notes, "An affine map fits the pairs exactly, so there is no smoothness to choose."),
@@ -90,10 +91,7 @@ def fit_pairs(
             scorer = _landmark_scorer(splines, weights * ~lone, settings)
         else:
             scorer = Scorer.one_by_one(lambda value: score(Transform(*splines.at(value), *grids)))
-        flow_step = settings.flow_step or pixel
-        most_flow = max(_FLOW_PER_AFFINE_ERROR * affine_error, _STEPS_ALWAYS_ALLOWED * flow_step)
-        path = splines.path(probe_grid(spline.bending.lattice, grids[0]))
-        found = search(path, scorer, flow_step, settings.walk, most_flow, progress)
+        found = search_splines(splines, scorer, grids[0], settings.flow_step or pixel, settings.walk, progress)
     chosen = np.array([found.regularization if settings.regularization == "auto" else settings.regularization], float)
     errors = lengths(splines.smoother.held_out(chosen))[0]
     return replace(
@@ -105,6 +103,25 @@ def fit_pairs(
         search=found,
         held_out_errors=np.where(lone | np.isnan(errors), fit.held_out_errors, errors),
     )
+
+
+def pixel_size(grid: Grid | None) -> float:
+    return 1.0 if grid is None else float(grid.spacing.min())
+
+
+def search_splines(
+    splines: SplineFit, scorer: Scorer, grid: Grid | None, flow_step: float, walk: str, progress: Progress
+) -> Search:
+    affine, weights = splines.model.affine, splines.smoother.weights
+    held, held_weights = weigh_pins(affine, weights, splines.smoother.pinned)
+    affine_error = _affine_error(affine, held.matrix(held_weights), weights)
+    most_flow = max(_FLOW_PER_AFFINE_ERROR * affine_error, _STEPS_ALWAYS_ALLOWED * flow_step)
+    path = splines.path(probe_grid(splines.model.bending.lattice, grid))
+    return search(path, scorer, flow_step, walk, most_flow, progress)
+
+
+def _affine_error(affine: GlobalModel, matrix: Floats, weights: Floats) -> float:
+    return math.sqrt(np.average(np.sum(affine.residuals(matrix) ** 2, axis=1), weights=weights))
 
 
 def _landmark_scorer(splines: SplineFit, weights: Floats, settings: RegistrationSettings) -> Scorer:

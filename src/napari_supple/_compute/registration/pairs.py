@@ -28,6 +28,7 @@ class Pairs:
     moving: Floats
     pair_of_row: Indices
     pinned: Flags
+    automatic: Flags
 
     def __len__(self) -> int:
         return len(self.reference)
@@ -83,7 +84,7 @@ def extent(points: Floats) -> float:
     return float(np.linalg.norm(np.ptp(points, axis=0)))
 
 
-def merge_repeats(reference: Floats, moving: Floats, pinned: Flags | None = None) -> Pairs:
+def merge_repeats(reference: Floats, moving: Floats, pinned: Flags | None = None, automatic: Flags | None = None) -> Pairs:
     """A repeated pair predicts itself when it is held out, which would hide the error and choose no smoothing."""
     labels = _group(reference, moving, _SAME_CLICK * usual_gap(reference), _SAME_CLICK * usual_gap(moving))
     if 0 < np.mean(np.bincount(labels)[labels] > 1) < 0.25:  # A few close pairs are chance, and do no harm.
@@ -97,7 +98,8 @@ def merge_repeats(reference: Floats, moving: Floats, pinned: Flags | None = None
         for points in (reference, moving)
     )
     order = np.lexsort((*moving.T, *reference.T, np.linalg.norm(reference - np.median(reference, axis=0), axis=1)))
-    return Pairs(reference[order], moving[order], np.argsort(order)[labels], has_pin[order])
+    found = np.zeros(len(counts), bool) if automatic is None else np.bincount(labels, pinned | ~automatic) == 0
+    return Pairs(reference[order], moving[order], np.argsort(order)[labels], has_pin[order], found[order])
 
 
 def usual_gap(points: Floats) -> float:

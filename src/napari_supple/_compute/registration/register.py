@@ -15,6 +15,7 @@ from napari_supple._compute.registration import doubts
 from napari_supple._compute.registration.domain import MOST_CELLS
 from napari_supple._compute.registration.fitting import fit_pairs
 from napari_supple._compute.registration.global_models import step_down
+from napari_supple._compute.registration.match_fitting import fit_with_matches, has_enough_matches
 from napari_supple._compute.registration.pairs import check_points, merge_repeats
 from napari_supple._compute.registration.photometric import image_grid, photometric_score
 from napari_supple._compute.registration.result import Registration
@@ -22,6 +23,7 @@ from napari_supple._compute.registration.settings import PHOTOMETRIC_CRITERIA, C
 from napari_supple._compute.resampling.axes import ChannelAxis
 
 _FEWEST_PAIRS_FOR_THREADED_BLAS = 600
+_FEWEST_MATCHES_FOR_THREADED_BLAS = 1200
 
 
 def register_landmarks(
@@ -38,6 +40,7 @@ def register_landmarks(
     walk: str = "exact",
     robust: bool = True,
     pinned: ArrayLike | None = None,
+    automatic: ArrayLike | None = None,
     cells: int | None = None,
     reference_grid: Grid | None = None,
     moving_grid: Grid | None = None,
@@ -78,6 +81,9 @@ def register_landmarks(
         Leave suspect pairs out and down-weight doubtful ones. Suspects are flagged either way.
     pinned : row numbers or (N,) booleans, optional
         Pairs that the warp meets exactly, even if they are suspects. A note says if the model cannot.
+    automatic : row numbers or (N,) booleans, optional
+        Pairs that were found in the images, as by `refine_registration`. Clicks give way to them as far as they are
+        rougher. A refit with the same automatic pairs reuses most of the work.
     cells : int, optional
         Spline cells along the longest side. By default 32 in 2D and 16 in 3D, and more if the points are huddled.
     reference_grid, moving_grid : Grid, optional
@@ -113,6 +119,7 @@ def register_landmarks(
         walk=walk,
         robust=robust,
         pinned=() if pinned is None else _as_rows("pinned", pinned, len(reference)),
+        automatic=() if automatic is None else _as_rows("automatic", automatic, len(reference)),
         cells=cells,
     )
     if cells is not None:
@@ -141,11 +148,14 @@ def register_landmarks(
         raise InputError(f"mask is only used by the photometric criteria, and criterion is {criterion!r}.")
 
     grids = reference_grid, moving_grid
-    pairs = merge_repeats(reference, moving, np.isin(np.arange(len(reference)), settings.pinned))
+    marks = (np.isin(np.arange(len(reference)), rows) for rows in (settings.pinned, settings.automatic))
+    pairs = merge_repeats(reference, moving, *marks)
     possible = model if pairs.needs_bending else step_down(model, int(pairs.places.max()) + 1, ndim)
     _check_units(possible, grids)
-    with serial_blas() if len(pairs) < _FEWEST_PAIRS_FOR_THREADED_BLAS else nullcontext():
-        fit = fit_pairs(pairs, possible, settings, grids, score, progress or silent)
+    matched = has_enough_matches(pairs)
+    threaded = len(pairs) >= (_FEWEST_MATCHES_FOR_THREADED_BLAS if matched else _FEWEST_PAIRS_FOR_THREADED_BLAS)
+    with nullcontext() if threaded else serial_blas():
+        fit = (fit_with_matches if matched else fit_pairs)(pairs, possible, settings, grids, score, progress or silent)
         folded = fit.transform.folded_fraction()
     notes = (
         *doubts.about_agreement(pairs, fit.held_out_errors, fit.weights),

@@ -10,6 +10,8 @@ from napari_supple._compute.registration.search import Search
 from napari_supple._compute.registration.settings import RegistrationSettings
 from napari_supple._compute.transforms.transform import Transform
 
+_MOST_SHARED = 6
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Registration:
@@ -29,6 +31,7 @@ class Registration:
         The samples and scores behind an automatic `regularization`.
     held_out_errors : (N,) array
         How far each moving point lies from where the other pairs put it, in moving world units. NaN for a lone pair.
+        An automatic pair is held out together with the matches around it, which share its pixels and its errors.
     suspects : (N,) bool array
         Pairs that are probably mispaired.
     weights : (N,) array
@@ -56,7 +59,17 @@ class Registration:
     settings: RegistrationSettings = field(repr=False)
 
     @property
+    def automatic(self) -> Flags:
+        """The (N,) pairs that were found in the images and not clicked."""
+        return np.isin(np.arange(len(self.reference_points)), self.settings.automatic)
+
+    @property
     def expected_error(self) -> float:
-        """The mean held-out error of the pairs that the fit uses: what to expect between the landmarks."""
-        errors = self.held_out_errors[(self.weights > 0) & ~np.isnan(self.held_out_errors)]
-        return float(errors.mean()) if errors.size else math.nan
+        """The mean held-out error of the pairs that the fit uses: what to expect between the landmarks.
+
+        Matches cannot show an error that they all share, so with matches it is the clicks' mean, unless that is
+        below the matches' own or so far above it that the clicks must be rough.
+        """
+        used, automatic = (self.weights > 0) & ~np.isnan(self.held_out_errors), self.automatic
+        means = [float(self.held_out_errors[rows].mean()) for rows in (used & automatic, used & ~automatic) if rows.any()]
+        return float(np.clip(means[-1], means[0], _MOST_SHARED * means[0])) if means else math.nan

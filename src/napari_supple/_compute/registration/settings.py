@@ -1,7 +1,7 @@
 """Every choice that shapes a registration, checked once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 
 from napari_supple._compute.core.checks import check_choice, check_integer, check_positive
@@ -30,6 +30,7 @@ class RegistrationSettings:
     walk: str
     robust: bool
     pinned: tuple[int, ...]
+    automatic: tuple[int, ...] = field(default=(), repr=False)
     cells: int | None
 
     def __post_init__(self) -> None:

@@ -1,5 +1,6 @@
 """The free-form deformation: an affine part plus a B-spline with a bending penalty."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from napari_supple._compute.core.arrays import Flags, Floats
 from napari_supple._compute.core.grid import Grid, affine_from
 from napari_supple._compute.registration.bending import Bending
 from napari_supple._compute.registration.criteria import mean_error
+from napari_supple._compute.registration.decomposition import Factored
 from napari_supple._compute.registration.global_models import GlobalModel
 from napari_supple._compute.registration.pairs import extent
 from napari_supple._compute.registration.path import Path, lengths
@@ -16,6 +18,8 @@ from napari_supple._compute.transforms.lattice import Lattice
 from napari_supple._compute.transforms.transform import Spline
 
 _ROUGH_SAMPLES_PER_DECADE = 3
+_PAIRS_PER_MODE = 1.3
+"""With more, it is quicker to solve for the modes than for the pairs."""
 _DETAIL_SHARE = 0.01
 """Much below the lattice's unresolved detail, a fit meets close points by swinging wildly where there are none."""
 
@@ -26,7 +30,8 @@ class SplineModel:
     def __init__(self, affine: GlobalModel, lattice: Lattice) -> None:
         self.affine = affine
         self.bending = Bending(lattice, affine.pairs.reference)
-        self._kernel = self.bending.kernel()
+        few_modes = len(affine.pairs) > _PAIRS_PER_MODE * math.prod(lattice.shape)
+        self._kernel = Factored(self.bending.features()) if few_modes else self.bending.kernel()
         self._last: Smoother | None = None
 
     def fit(self, weights: Floats, pinned: Flags | None = None) -> "SplineFit":
@@ -65,13 +70,18 @@ class SplineFit:
     def at(self, regularization: float) -> tuple[Floats, Spline | None]:
         """The affine matrix and the spline."""
         free, forces = self.smoother.solve(regularization)
-        correction = free.T @ self.to_free
-        matrix = affine_from(self.base[:-1, :-1] + correction[:, :-1], self.base[:-1, -1] + correction[:, -1])
         bending = self.model.bending
-        return matrix, Spline(bending.lattice, bending.coefficients(forces)) if forces.any() else None
+        return self.matrix(free), Spline(bending.lattice, bending.coefficients(forces)) if forces.any() else None
+
+    def matrix(self, free: Floats) -> Floats:
+        correction = free.T @ self.to_free
+        return affine_from(self.base[:-1, :-1] + correction[:, :-1], self.base[:-1, -1] + correction[:, -1])
+
+    def free_at(self, points: Floats) -> Floats:
+        return _lift(points) @ self.to_free.T
 
     def path(self, probes: Grid) -> Path:
-        free_rows = _lift(probes.points().reshape(-1, probes.ndim)) @ self.to_free.T
+        free_rows = self.free_at(probes.points().reshape(-1, probes.ndim))
         return self.smoother.path(self.model.bending.kernel_on(probes), free_rows)
 
     def without(self, group: Flags) -> Smoother:
