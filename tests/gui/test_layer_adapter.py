@@ -49,7 +49,9 @@ def test_layers_are_read_and_written_in_their_true_place(data, ndim, rgb, multis
 
     for placement in (adapter.Place.of(layer).arguments(), adapter.grid_placement(image.grid)):
         written = Image(levels[0], rgb=rgb, **placement)
-        np.testing.assert_allclose(adapter.read_image(written, range(ndim), "µm").grid.affine, matrix, rtol=1e-7, atol=1e-7)
+        np.testing.assert_allclose(
+            adapter.read_image(written, range(ndim), "µm").grid.affine, matrix, rtol=1e-7, atol=1e-7
+        )
 
 
 def test_a_unitless_points_layer_takes_its_images_unit():

@@ -1,6 +1,7 @@
 """Writing so that a kill or a full disk leaves no half file and harms no earlier one."""
 
 import ctypes
+import io
 import os
 import shutil
 import sys
@@ -53,6 +54,16 @@ def replacing(path: PathLike) -> Iterator[Path]:
             if path.exists():
                 shutil.copymode(path, draft)
             draft.replace(path)
+
+
+class CheckedFile(io.BufferedWriter):
+    """For libraries that, given a descriptor, write past Python and miss that the disk is full."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(io.FileIO(path, "w"))
+
+    def fileno(self) -> int:
+        raise io.UnsupportedOperation
 
 
 def free_name(path: Path) -> str:

@@ -17,7 +17,9 @@ _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 _UNPLACED = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "inf", "+inf", "-inf", "infinity", "-infinity"}
 _SPACERS = "' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _NUMBER = {
-    mark: re.compile(rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d?\d?([{other}{_SPACERS}]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?")
+    mark: re.compile(
+        rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d?\d?([{other}{_SPACERS}]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?"
+    )
     for mark, other in (".,", ",.")
 }
 DECIMALS = {"point": ".", "comma": ","}
@@ -37,7 +39,8 @@ def read_text(path: Path, *, large: bool = False) -> str:
         raise ValueError(f"it is larger than {limit // 2**20} MiB")
     # Left open, the guess for a file that is nearly all digits falls on far-fetched code pages.
     encodings = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
-    text = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=1).best()
+    readings = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=1)
+    text = max(readings, key=lambda reading: "utf_8" in reading.could_be_from_charset, default=None)
     if text is None or "\0" in str(text):
         raise ValueError("it is not text. Save a workbook as CSV first")
     return str(text).lstrip("\N{BYTE ORDER MARK}").rstrip("\x1a")
@@ -92,7 +95,7 @@ def numbers(rows: Sequence[Row], columns: Sequence[int], delimiter: str, decimal
         # Every mark is followed by three digits, so it could group thousands.
         line, cell = marked[0]
         marks = ["." if "." in cell else ","]
-        usual = delimiter != ";" if marks == ["."] else delimiter == ";"
+        usual = delimiter in ", " if marks == ["."] else delimiter == ";"
         if not usual and len(marked) < len(cells):
             raise AmbiguousFile(f"Line {line} has {cell}. Which is the decimal mark?", "decimal", list(DECIMALS))
     plain = str.maketrans({**dict.fromkeys(".," + _SPACERS), marks[0]: ".", "\N{MINUS SIGN}": "-"})

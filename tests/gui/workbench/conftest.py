@@ -28,7 +28,10 @@ def start(viewer):
 @pytest.fixture
 def adopted(viewer, start):
     def adopted(reference, moving, reference_points, moving_points, first=None, second=None):
-        for name, image, points, place in ("a", reference, reference_points, first), ("b", moving, moving_points, second):
+        for name, image, points, place in (
+            ("a", reference, reference_points, first),
+            ("b", moving, moving_points, second),
+        ):
             viewer.add_image(image, name=name, **place or {})
             viewer.add_points(np.array(points), name=f"{name} clicks", **place or {})
         user = start()

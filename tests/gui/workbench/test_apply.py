@@ -36,7 +36,14 @@ def test_labels_points_and_shapes_land_together(viewer, start, direction):
     image = viewer.layers[("reference section", "moving section")[direction]]
     place = {"scale": image.scale, "translate": image.translate, "units": image.units}
     outlines = [[[100, 100], [100, 400], [200, 400], [200, 100]], [[260, 150], [260, 380], [420, 380], [420, 150]]]
-    shapes = viewer.add_shapes(outlines, shape_type=["rectangle", "ellipse"], face_color=["red", "blue"], features={"k": [4, 5]}, name="s", **place)
+    shapes = viewer.add_shapes(
+        outlines,
+        shape_type=["rectangle", "ellipse"],
+        face_color=["red", "blue"],
+        features={"k": [4, 5]},
+        name="s",
+        **place,
+    )
     labels = viewer.add_labels(shapes.to_labels(image.data.shape[:2]) * 7, name="l", opacity=0.3, **place)
     points = viewer.add_points([[150, 250], [340, 265]], features={"k": [7, 14]}, face_color="green", name="p", **place)
     user.dock.apply_panel.direction.value = direction
@@ -60,7 +67,9 @@ def test_flipped_turned_layers_in_other_units_line_up(viewer, adopted, image, sp
     user.apply()
     assert "µm" in user.dock.headline.text()
     np.testing.assert_array_equal(viewer.layers["b warped"].data, image)
-    np.testing.assert_allclose(viewer.layers["b warped"].data_to_world((3, 4)), viewer.layers["a"].data_to_world((3, 4)))
+    np.testing.assert_allclose(
+        viewer.layers["b warped"].data_to_world((3, 4)), viewer.layers["a"].data_to_world((3, 4))
+    )
 
 
 @pytest.mark.parametrize("reference_is_a_movie", [False, True])
@@ -99,7 +108,9 @@ def test_a_channel_axis_between_those_of_space(viewer, adopted, rng):
     shown = user.dock.main.preview.shown
     user.apply()
     np.testing.assert_array_equal(viewer.layers["b warped"].data[:-1, :, :-2, :-3], volume[1:, :, 2:, 3:])
-    np.testing.assert_array_equal(viewer.layers["b warped"].data[:, viewer.dims.current_step[1]][shown.window], shown.warped)
+    np.testing.assert_array_equal(
+        viewer.layers["b warped"].data[:, viewer.dims.current_step[1]][shown.window], shown.warped
+    )
     np.testing.assert_allclose(viewer.layers["b warped"].scale, (3, 1, 1, 1))
 
 
@@ -116,7 +127,9 @@ def test_pyramids_stay_lazy_pyramids(viewer, adopted, rng, spots):
     np.testing.assert_array_equal(coarse[:-2, :-3], image[4::2, 6::2])
 
 
-@pytest.mark.parametrize(("attribute", "value"), [("name", "keep"), ("translate", (1, 1)), ("data", np.zeros((40, 50), np.uint8))])
+@pytest.mark.parametrize(
+    ("attribute", "value"), [("name", "keep"), ("translate", (1, 1)), ("data", np.zeros((40, 50), np.uint8))]
+)
 def test_another_apply_replaces_only_an_untouched_result(viewer, shifted, attribute, value):
     shifted.apply()
     first, count = viewer.layers["b warped"], len(viewer.layers)

@@ -26,7 +26,9 @@ def test_layers_on_request_lie_on_the_reference_and_follow_the_fit(viewer, start
         layer = viewer.layers[name]
         assert layer.data[index] == pytest.approx(truth([layer.data_to_world(index)])[0], rel=1e-5)
     vectors = viewer.layers["residual vectors"]
-    np.testing.assert_allclose(transform(vectors.data_to_world(vectors.data[8].sum(axis=0))), registration.moving_points[8])
+    np.testing.assert_allclose(
+        transform(vectors.data_to_world(vectors.data[8].sum(axis=0))), registration.moving_points[8]
+    )
     assert 0.01 < np.mean(viewer.layers["deformation grid"].data > 0.5) < 0.6
     user.dock.judge.boxes["Jacobian"].setChecked(False)
     assert (len(viewer.layers), viewer.layers["Jacobian"].visible) == (count, False)

@@ -76,10 +76,18 @@ def test_version_1_opens_whole(viewer, start, tmp_path):
         ("3", (None, (0, 1.5, 2.5)), True, False, False),
     ]
     options = user.dock.options
-    assert (options.model.value, options.flow_step.value, options.cells.value, options.robust.value) == ("rigid", 0.5, 8, False)
+    assert (options.model.value, options.flow_step.value, options.cells.value, options.robust.value) == (
+        "rigid",
+        0.5,
+        8,
+        False,
+    )
     assert (user.bench.options.regularization, user.dock.apply_panel.interpolation.value) == (0.01, 3)
     assert user.dock.spacing.text() == "Spacing: reference 2D, 2 x 2 µm; moving 2D, 2 x 2 µm."
-    assert user.dock.sessions.session().pairs == session_layers(FIXTURE, [])[0][1]["metadata"]["supple_session"].session.pairs
+    assert (
+        user.dock.sessions.session().pairs
+        == session_layers(FIXTURE, [])[0][1]["metadata"]["supple_session"].session.pairs
+    )
 
 
 @pytest.mark.parametrize(
@@ -106,7 +114,9 @@ def test_a_reopened_dock_goes_on_and_sees_edits_made_meanwhile(viewer, shifted, 
     shifted.press(shifted.dock.pick)
     assert not viewer.layers["b"].visible
     viewer.window.remove_dock_widget(shifted.dock)
-    assert [(layer.name, layer.visible) for layer in viewer.layers] == [(name, True) for name in ("a", "a clicks", "b", "b clicks")]
+    assert [(layer.name, layer.visible) for layer in viewer.layers] == [
+        (name, True) for name in ("a", "a clicks", "b", "b clicks")
+    ]
     viewer.layers["b clicks"].remove([4])
     again = start()
     assert again.points(MOVING) == pytest.approx(shifted.points(MOVING) | {"4": None})

@@ -150,7 +150,9 @@ def test_layers_are_adopted_by_name_and_keep_the_users_features(viewer, start, i
     user.click_cell("c")
     user.press(user.dock.delete)
     user.press(user.dock.undo)
-    assert dict(zip(first.features["Name"], first.features["area"], strict=True)) == dict(zip(names, range(8), strict=True))
+    assert dict(zip(first.features["Name"], first.features["area"], strict=True)) == dict(
+        zip(names, range(8), strict=True)
+    )
 
 
 @pytest.mark.parametrize(("count", "message"), [(7, "8 reference points and 7 moving"), (8, "NaN")])
@@ -172,7 +174,9 @@ def test_the_table_switches_pins_sorts_renames_and_selects(viewer, start):
         user.click_cell(name, 1)
     assert "no suspect pairs" in dock.headline.text()
     user.click_cell("3", 2)
-    np.testing.assert_allclose(bench.solution.partner(REFERENCE, bench.pairs[3].points[0]), bench.pairs[3].points[1], atol=1e-6)
+    np.testing.assert_allclose(
+        bench.solution.partner(REFERENCE, bench.pairs[3].points[0]), bench.pairs[3].points[1], atol=1e-6
+    )
     assert [set(viewer.layers[f"{name} points"].selected_data) for name in ("reference", "moving")] == [{3}, {3}]
     viewer.layers["moving points"].selected_data = {9}
     settle(dock)

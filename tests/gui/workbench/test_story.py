@@ -50,7 +50,9 @@ def test_the_whole_story(viewer, start, tmp_path, sample, layout):
             assert len(bench.solution.problem.pairs) == row
         user.click(MOVING, truth[MOVING][row])
     assert_paired()
-    assert [len(link.layer.data) for view in dock.views for link in view.links.values()] == [count] * 2 * (1 + (layout == "side by side"))
+    assert [len(link.layer.data) for view in dock.views for link in view.links.values()] == [count] * 2 * (
+        1 + (layout == "side by side")
+    )
     user.press(dock.pick)
     assert all(viewer.layers[name].visible for name in ("fixed", "moving", "reference landmarks", "moving landmarks"))
 
@@ -59,7 +61,12 @@ def test_the_whole_story(viewer, start, tmp_path, sample, layout):
         viewer.layers.selection.active = viewer.layers["moving landmarks"]
     previews, sideways = [], np.eye(ndim)[-1]
     before, preview = user.points(MOVING), user.view(REFERENCE).preview
-    user.drag(MOVING, before["4"], *(before["4"] + step * sideways for step in (3, 6)), on_the_way=lambda: previews.append(preview.layer.data))
+    user.drag(
+        MOVING,
+        before["4"],
+        *(before["4"] + step * sideways for step in (3, 6)),
+        on_the_way=lambda: previews.append(preview.layer.data),
+    )
     assert not np.array_equal(*previews)
     np.testing.assert_allclose(user.points(MOVING)["4"], before["4"] + 6 * sideways, atol=2)
     user.press(dock.undo)

@@ -8,7 +8,7 @@ from typing import Any
 from magicgui.widgets import ComboBox
 from napari.layers import Layer, Points
 from napari.viewer import Viewer
-from qtpy.QtCore import QCoreApplication, QPoint, QRect, Qt, QTimer
+from qtpy.QtCore import QPoint, QRect, Qt, QTimer
 from qtpy.QtGui import QHideEvent
 from qtpy.QtWidgets import QFormLayout, QHBoxLayout, QPushButton, QScrollArea, QTabWidget, QVBoxLayout, QWidget
 from superqt import QCollapsible

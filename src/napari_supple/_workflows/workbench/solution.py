@@ -41,12 +41,17 @@ class Problem:
         return replace(self, options=self.options.model_copy(update=changes))
 
     def solve(self, progress: Progress) -> "Solution":
-        options: dict[str, Any] = self.options.model_dump(exclude={"regularization"}) | {"pinned": [p.pinned for p in self.pairs]}
+        options: dict[str, Any] = self.options.model_dump(exclude={"regularization"}) | {
+            "pinned": [p.pinned for p in self.pairs]
+        }
         reference, moving = (
             geometry.to_world([pair.points[side] for pair in self.pairs])
             for side, geometry in enumerate(self.geometries)
         )
-        grids: dict[str, Any] = {"reference_grid": self.geometries[REFERENCE].grid, "moving_grid": self.geometries[MOVING].grid}
+        grids: dict[str, Any] = {
+            "reference_grid": self.geometries[REFERENCE].grid,
+            "moving_grid": self.geometries[MOVING].grid,
+        }
         if self.options.criterion not in PHOTOMETRIC_CRITERIA:
             searched = register_landmarks(reference, moving, progress=progress, **options | grids)
         elif (fixed := self.images[REFERENCE]) and (moved := self.images[MOVING]):

@@ -69,7 +69,7 @@ def _read(path: Path, series: str | None) -> Image:
     axes, shape = "tzyx"[-ndim:] + "c" * (n_channels > 1), reader.GetSize()[::-1] + (n_channels,) * (n_channels > 1)
     n_bytes = math.prod(shape) * dtype.itemsize
     check_claim(n_bytes, held, compressed=encoding != "raw")
-    in_order = not is_nrrd or sizes[::-1] == list(shape) and (n_channels == 1 or _channels_first(fields))
+    in_order = not is_nrrd or (sizes[::-1] == list(shape) and (n_channels == 1 or _channels_first(fields)))
     if encoding == "raw" and held == n_bytes and in_order and fields.get("binarydata", "true").lower() == "true":
         orders = (fields.get(key, "").lower() for key in ("endian", "binarydatabyteordermsb", "elementbyteordermsb"))
         stored = dtype.newbyteorder(">" if {"big", "true"} & set(orders) else "<")

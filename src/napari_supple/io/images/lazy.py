@@ -67,7 +67,9 @@ def lazy_array(
 
 def raw_chunks(shape: Sequence[int], axes: str) -> list[int]:
     """For uncompressed files, where any box can be read."""
-    return [_LONGEST_SIDE if axis in "yx" or shape[n] <= 4 and n == len(axes) - 1 else 1 for n, axis in enumerate(axes)]
+    return [
+        _LONGEST_SIDE if axis in "yx" or (shape[n] <= 4 and n == len(axes) - 1) else 1 for n, axis in enumerate(axes)
+    ]
 
 
 def read_raw(path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype[Any], box: Region) -> Pixels:

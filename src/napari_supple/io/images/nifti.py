@@ -129,7 +129,9 @@ def write(output: Output, *more_comments: str) -> None:
     header.set_xyzt_units(_UNITS.get(length_unit(image.grid.unit) or ""), "sec" if image.time_step else None)
     if len(sizes) == 5:
         header.set_intent("vector")
-    header.extensions.extend(nibabel.nifti1.Nifti1Extension(_COMMENT, text.encode()) for text in (record, *more_comments))
+    header.extensions.extend(
+        nibabel.nifti1.Nifti1Extension(_COMMENT, text.encode()) for text in (record, *more_comments)
+    )
     with output.draft.open("wb") as raw:
         zipped = output.path.suffix.lower() == ".gz"
         with cast("IO[bytes]", gzip.GzipFile("", "wb", 1, raw, mtime=0)) if zipped else raw as file:

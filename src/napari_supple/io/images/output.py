@@ -56,10 +56,9 @@ class Output:
         unit, step = rows if cut == y else 1, max(_MOST_BYTES_HELD // 2 // sizes[cut], 1)
         step = max(2 ** int(math.log2(step)) // unit, 1) * unit
         starts = list(product(*map(range, shape[:cut]), range(0, shape[cut], step)))
-        for done, (*before, start) in enumerate(starts):
+        for done, (*before, start) in enumerate(starts, 1):
             self.progress(done, len(starts), "Saving")
             yield np.asarray(level[(*(slice(at, at + 1) for at in before), slice(start, start + step))])
-        self.progress(len(starts), len(starts), "Saving")
 
     def write_raw(self, file: IO[bytes], image: Image, dtype: DTypeLike) -> None:
         with self.levels(image) as (level,):

@@ -10,6 +10,7 @@ from PIL.PngImagePlugin import PngImageFile, PngInfo
 
 from napari_supple._compute.core.arrays import check_fits_in_memory
 from napari_supple._compute.core.errors import InputError
+from napari_supple.io.atomic import CheckedFile
 from napari_supple.io.errors import check_claim
 from napari_supple.io.images.calibration import record_of, restored
 from napari_supple.io.images.image import Image, calibrated_image, looks_like_colour
@@ -68,4 +69,5 @@ def _write(output: Output, name: str, dtypes: tuple[str, ...], channels: tuple[i
     check_fits_in_memory(f"A {name} of shape {image.data.shape}", 3 * image.data.nbytes, "Use .tif or .zarr.")
     with output.levels(image) as (level,):
         plane = np.asarray(level[...], dtype.name).reshape(*image.grid.shape[-2:], *[n_channels] * (n_channels > 1))
-    PIL.Image.fromarray(plane).save(output.draft, name, **options)
+    with CheckedFile(output.draft) as file:
+        PIL.Image.fromarray(plane).save(file, name, **options)

@@ -1,13 +1,13 @@
 """Reading and writing TIFF: ImageJ's kind where it can hold the image, else OME."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import tifffile
 
 from napari_supple._compute.core.arrays import ImageLike, Pixels
+from napari_supple.io.atomic import CheckedFile
 from napari_supple.io.images.calibration import plain_placement, record_of
 from napari_supple.io.images.image import Image
 from napari_supple.io.images.output import Output, storable
@@ -36,7 +36,11 @@ def write(output: Output) -> None:
         fields["unit"] = {MICROMETRE: "um", "Å": "angstrom", "in": "inch"}.get(unit or "", unit or "pixel")
     fields |= {f"{axis}origin": -origin[axis] / spacing[axis] for axis in origin if origin[axis]}
     fields |= {key: value for key, value in (("spacing", spacing.get("z")), ("finterval", image.time_step)) if value}
-    with output.levels(image) as (level,), tifffile.TiffWriter(output.draft, imagej=True, byteorder="<") as tiff:
+    with (
+        output.levels(image) as (level,),
+        CheckedFile(output.draft) as file,
+        tifffile.TiffWriter(file, imagej=True, byteorder="<") as tiff,
+    ):
         tiff.write(
             _pieces(output, image, level, None),
             shape=shape,
@@ -49,7 +53,7 @@ def write(output: Output) -> None:
 
 def write_ome(output: Output) -> None:
     image = output.image
-    if not image.rgb and not image.axes.endswith("yx") or image.rgb and not image.axes.endswith("yxc"):
+    if (not image.rgb and not image.axes.endswith("yx")) or (image.rgb and not image.axes.endswith("yxc")):
         image = image.transposed()
     dtype, steps = storable(image.data.dtype), halvings(image, output.pyramid, "yx")
     (spacing, _), unit = plain_placement(image), length_unit(image.grid.unit)
@@ -63,11 +67,12 @@ def write_ome(output: Output) -> None:
     tile = _TILE if steps else None
     with (
         output.levels(image, steps) as levels,
-        tifffile.TiffWriter(output.draft, ome=is_ome, bigtiff=big, byteorder="<") as tiff,
+        CheckedFile(output.draft) as file,
+        tifffile.TiffWriter(file, ome=is_ome, bigtiff=big, byteorder="<") as tiff,
     ):
         for number, level in enumerate(levels):
             tiff.write(
-                _pieces(output, replace(image, levels=(level,)), level, tile),
+                _pieces(output, image, level, tile),
                 shape=level.shape,
                 dtype=dtype,
                 photometric="rgb" if image.rgb else "minisblack",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, reduce
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from napari_supple.io.images.lazy import Region, lazy_array
 _ONLY_CONTAINERS = {"format_whitelist": "mov,avi,matroska,mpeg,mpegts,asf,gif", "protocol_whitelist": "file"}
 _MOST_BYTES_HELD = 2**29
 _BLOCK_BYTES = 2**26
+_GREY_TINT = 0.03
 
 
 @contextmanager
@@ -40,7 +41,7 @@ def read(path: Path, series: str | None) -> Image:
             for frame in packet.decode():
                 pixels = _pixels(frame)
                 first = pixels if first is None else first
-                coloured = coloured or bool((pixels != pixels[..., :1]).any())
+                coloured = coloured or _has_colour(pixels, frame.format.is_rgb)
                 stamps.append(frame.pts)
                 held.append(pixels)
                 if len(stamps) * pixels.nbytes > _MOST_BYTES_HELD:
@@ -54,12 +55,19 @@ def read(path: Path, series: str | None) -> Image:
         raise ValueError(f"it is cut short: {len(stamps)} frames could be read, of about {promised}")
     shape = (len(stamps), *first.shape[: 2 + coloured])
     if held:
-        data = np.stack([pixels if coloured else pixels[..., 0] for pixels in held])
+        data = np.stack([pixels if coloured else pixels[..., pixels.shape[-1] // 2] for pixels in held])
     else:
         chunks = (max(_BLOCK_BYTES // first.nbytes, 1), *shape[1:])
-        data = lazy_array(path, partial(_read_frames, path, stamps), shape, first.dtype, chunks)
+        data = lazy_array(path, partial(_read_frames, path, stamps, first.shape[-1] // 2), shape, first.dtype, chunks)
     axes = "tyxc"[: len(shape)]
     return calibrated_image([data], axes, {}, {}, rgb=coloured, time_step=1 / rate if rate else None)
+
+
+def _has_colour(pixels: Pixels, exact: bool) -> bool:
+    """Lossy codecs tint grey by a few levels."""
+    channels = list(np.moveaxis(pixels, -1, 0))
+    tint = (reduce(np.maximum, channels) - reduce(np.minimum, channels)).max()
+    return bool(tint > (0 if exact else _GREY_TINT * np.iinfo(pixels.dtype).max))
 
 
 def _pixels(frame: Any) -> Pixels:
@@ -69,8 +77,8 @@ def _pixels(frame: Any) -> Pixels:
     return np.asarray(frame.to_ndarray(format="rgb48le" if deep else "rgb24"))
 
 
-def _read_frames(path: Path, stamps: list[Any], box: Region) -> Pixels:
-    wanted, within = stamps[box[0]], (*box[1:], 0)[:3]
+def _read_frames(path: Path, stamps: list[Any], grey: int, box: Region) -> Pixels:
+    wanted, within = stamps[box[0]], (*box[1:], grey)[:3]
     if None not in stamps and all(before < after for before, after in pairwise(stamps)):
         with _opened(path) as (container, stream):
             container.seek(wanted[0], stream=stream)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import chain, repeat
 
 from napari_supple.io.points.sets import Space
 from napari_supple.io.units import length_unit
@@ -69,6 +70,12 @@ def coordinate_groups(headings: list[str]) -> dict[str, Group]:
             group.columns = {axis: column for axis, column in group.columns.items() if axis in "xyz"}
     whole = ({"x", "y"}, {"0", "1"})
     return {label: group for label, group in groups.items() if any(axes <= set(group.columns) for axes in whole)}
+
+
+def with_units(headings: list[str], units: list[str]) -> list[str]:
+    """Joins a row of units to the headings above it."""
+    said = [unit if any(length_unit(word) or word in _PIXELS for word in words_of(unit)) else "" for unit in units]
+    return [f"{heading} {unit}".rstrip() for heading, unit in zip(headings, chain(said, repeat("")), strict=False)]
 
 
 def column_named(headings: list[str], *names: str) -> int | None:

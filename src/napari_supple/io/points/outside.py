@@ -68,7 +68,8 @@ def _misreadings(world: Floats, grid: Grid, other: Grid | None) -> Iterator[tupl
     yield "origin", "They would fit if measured from the first pixel, as ImageJ and BigWarp do.", world / grid.spacing
     for factor, size in ((1e-3, "smaller"), (1e3, "larger")):
         yield "unit", f"They would fit if their unit were 1000 times {size}.", grid.to_index(world * factor)
-    reach = float(np.max((indices + 0.5) / grid.shape))
-    if reach > 1.5 and np.median(np.max(indices / grid.shape, axis=1)) > 0.8:
+    reaches = np.max((indices + 0.5) / grid.shape, axis=0)
+    if reaches[-2:].min() > 1.2 and np.mean(grid.contains(world)) < 0.5:
+        reach = float(reaches.max())
         text = f"They reach {reach:.1f} times its size, so they were probably placed on a larger copy."
         yield "scale", text, indices / reach / 1.01

@@ -1,5 +1,6 @@
 """Pairing the points of two files."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import replace
 
@@ -47,7 +48,7 @@ def paired(reference: Points, moving: Points, files: tuple[str, str], pair_by: s
 
 def _keys(points: Points) -> list[str]:
     """Letter case counts only where it tells points apart."""
-    folded = [name.strip().casefold() for name in points.names]
+    folded = [unicodedata.normalize("NFKC", name).strip().casefold() for name in points.names]
     return folded if len(set(folded)) == len(set(points.names)) else list(points.names)
 
 

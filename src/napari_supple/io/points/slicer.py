@@ -54,11 +54,17 @@ def parse_fcsv(text: str, answers: Answers) -> Points:
     return from_xyz(values * _signs(system and system[0]), [name_in(row[label]) for row in rows], "world", "mm")
 
 
+def _is_defined(point: Any) -> bool:
+    if (status := point.get("positionStatus", "defined")) not in ("defined", "undefined", "preview", "missing"):
+        raise ValueError(f"a point's positionStatus is {status!r}, which Slicer does not write")
+    return bool(status == "defined")
+
+
 def parse_json(content: Any) -> Points:
     sets, names = [], []
     for markup in content["markups"]:
         points, unit = markup.get("controlPoints", []), markup.get("coordinateUnits", "mm")
-        placed = [point.get("positionStatus", "defined") == "defined" and point.get("position") for point in points]
+        placed = [_is_defined(point) and point.get("position") for point in points]
         values = np.array([position or [np.nan] * 3 for position in placed], float).reshape(len(points), 3)
         unit = length_unit(unit[0] if isinstance(unit, list) else unit)
         names += [point.get("label", "") for point in points]

@@ -1,5 +1,6 @@
 """Reading any table of points or pairs: plain, ImageJ, napari, ANTs, bUnwarpJ and BigWarp."""
 
+import re
 from dataclasses import replace
 from itertools import pairwise
 
@@ -7,7 +8,15 @@ import numpy as np
 
 from napari_supple._compute.core.arrays import Flags
 from napari_supple.io.errors import AmbiguousFile
-from napari_supple.io.points.columns import Group, column_named, coordinate_groups, name_column, role_of, words_of
+from napari_supple.io.points.columns import (
+    Group,
+    column_named,
+    coordinate_groups,
+    name_column,
+    role_of,
+    with_units,
+    words_of,
+)
 from napari_supple.io.points.sets import Answers, Landmarks, Points
 from napari_supple.io.text import Row, is_number, is_unplaced, name_in, numbers, split_rows
 from napari_supple.io.units import length_factor
@@ -17,17 +26,38 @@ _FLAGS = {
     **dict.fromkeys(("false", "falsch", "faux", "falso", "no", "n"), False),
 }
 _MOST_ROWS_ABOVE = 200
+_SUMMARY = re.compile(r"(grand )?(total|sum|mean|average):?", re.IGNORECASE)
 
 
 def parse_table(text: str, answers: Answers) -> Points | Landmarks:
     rows, delimiter = split_rows(text)
+    # Spreadsheets, and ImageJ's Summarize, put statistics below the points.
+    last = range(max(len(rows) - 5, 2), len(rows))
+    end = next((n for n in last if _SUMMARY.fullmatch(rows[n][0]) or _SUMMARY.fullmatch(rows[n][1])), len(rows))
+    found = _parse_rows(rows[:end], delimiter, answers)
+    notes = tuple(f"From line {row.line} on, the table is taken as a summary and left out." for row in rows[end:][:1])
+    return replace(found, notes=notes)
+
+
+def _parse_rows(rows: list[Row], delimiter: str, answers: Answers) -> Points | Landmarks:
     for number, row in enumerate(rows[:_MOST_ROWS_ABOVE]):
-        if sum(map(is_number, row.cells)) < 2 and (groups := coordinate_groups(row.cells)):
-            return _with_headings(row.cells, groups, rows[number + 1 :], delimiter, answers)
+        if sum(map(is_number, row.cells)) < 2 and coordinate_groups(row.cells):
+            headings, body = row.cells, [other for other in rows[number + 1 :] if other.cells != row.cells]
+            if body and _holds_units(body[0], headings):
+                headings, body = with_units(headings, body[0].cells), body[1:]
+            return _with_headings(headings, coordinate_groups(headings), body, delimiter, answers)
     rows = _body(rows, None)
-    if len(rows[0].cells) > 5 and all(row[1].casefold() in _FLAGS for row in rows[:1]):
+    if len(rows[0].cells) > 5 and rows[0][1].casefold() in _FLAGS:
         return _bigwarp(rows, delimiter, answers)
     return _without_headings(rows, delimiter, answers)
+
+
+def _holds_units(row: Row, headings: list[str]) -> bool:
+    """A row without numbers under the headings is otherwise a point that is not placed."""
+    name = name_column(headings)
+    if any(is_number(cell) or cell.casefold() in ("nan", "infinity") for cell in row.cells):
+        return False
+    return name is None or is_unplaced(row[name]) or with_units(headings, row.cells) != headings
 
 
 def _body(rows: list[Row], columns: list[int] | None) -> list[Row]:
@@ -53,7 +83,9 @@ def _check_width(rows: list[Row], least: int, most: int) -> None:
         if len(row.cells) < least:
             raise ValueError(f"line {row.line} has {len(row.cells)} cells where {least} are needed, so it is cut short")
         if any(row.cells[most:]):
-            raise ValueError(f"line {row.line} has more cells than the first. Are commas both decimal mark and divider?")
+            raise ValueError(
+                f"line {row.line} has more cells than the first. Are commas both decimal mark and divider?"
+            )
 
 
 def _points(rows: list[Row], columns: list[int], delimiter: str, answers: Answers, ndim: int) -> list[Points]:
@@ -82,7 +114,7 @@ def _with_headings(
     headings: list[str], groups: dict[str, Group], rows: list[Row], delimiter: str, answers: Answers
 ) -> Points | Landmarks:
     groups = {label: group for label, group in groups.items() if role_of(label)} | groups
-    is_pair = {role_of(label) for label in groups} >= {"reference", "moving"} or "" not in groups and len(groups) > 1
+    is_pair = {role_of(label) for label in groups} >= {"reference", "moving"} or ("" not in groups and len(groups) > 1)
     groups = dict(list(groups.items())[:2]) if is_pair else {"": groups.get("") or next(iter(groups.values()))}
     if any(group.doubled for group in groups.values()):
         raise ValueError("it has two columns for one axis. Name them apart, as reference_x and moving_x")
@@ -91,7 +123,7 @@ def _with_headings(
     if len(ndims := {len(group.axes) for group in groups.values()}) > 1 or max(ndims) > 3:
         raise ValueError(f"its points have {' and '.join(map(str, ndims))} axes, and Supple takes 2 or 3")
     columns = [group.columns[axis] for group in groups.values() for axis in group.axes]
-    rows = _body([row for row in rows if row.cells != headings], columns)
+    rows = _body(rows, columns)
     if all(len(row.cells) == len(headings) + 1 for row in rows) and _count_up([row[0] for row in rows]):
         rows = [Row(row.line, row.cells[1:]) for row in rows]  # R and ImageJ give row numbers no heading.
     _check_width(rows, max(columns) + 1, len(headings))

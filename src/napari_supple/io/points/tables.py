@@ -37,7 +37,12 @@ def write(path: Path, points: Points, grid: Grid | None) -> None:
 def write_imagej(path: Path, points: Points, grid: Grid | None) -> None:
     """In pixels, with slices counted from 1."""
     *slices, y, x = points.in_pixels(grid).coordinates.T
-    columns: Columns = {" ": range(1, len(points) + 1), **_names(points.names, "Label"), "X": x.tolist(), "Y": y.tolist()}
+    columns: Columns = {
+        " ": range(1, len(points) + 1),
+        **_names(points.names, "Label"),
+        "X": x.tolist(),
+        "Y": y.tolist(),
+    }
     _write(path, columns | {"Slice": (z + 1).tolist() for z in slices})
 
 

@@ -36,7 +36,10 @@ def field_nodes(transform: Transform, tolerance: float) -> tuple[Grid, float]:
     low = np.minimum(corners.min(axis=0), 0) - _MARGIN * cells.max()
     high = np.maximum(corners.max(axis=0), cells) + _MARGIN * cells.max()
     affordable = math.floor((_MOST_NODES / np.prod(high - low)) ** (1 / ndim))
-    parts = max(min(math.ceil(math.sqrt(worst / tolerance)), affordable), 1)
+    parts = math.ceil(math.sqrt(worst / tolerance))
+    if parts > affordable:  # Then a huge file would not meet the tolerance either, and a node a pixel will do.
+        per_cell = spline.lattice.cell_grid.spacing.max() / (image.spacing.min() if image else 1)
+        parts = max(min(math.ceil(per_cell), affordable), 1)
     first, last = np.floor(low * parts), np.ceil(high * parts)
     affine = np.linalg.inv(spline.lattice.from_world) @ affine_from(np.eye(ndim) / parts, first / parts)
     return _square(Grid((last - first + 1).astype(int).tolist(), affine=affine)), worst / parts**2

@@ -70,7 +70,9 @@ def write_transform(
     entry = find_format("transform", path, format, writing=True)
     transforms = list(transform) if isinstance(transform, Sequence) else [transform]
     if not transforms or not all(isinstance(part, Transform) for part in transforms):
-        raise InputError(f"transform must be a Transform, such as registration.transform; got {type(transform).__name__}.")
+        raise InputError(
+            f"transform must be a Transform, such as registration.transform; got {type(transform).__name__}."
+        )
     if len(transforms) > 1 and entry.key != "supple":
         raise InputError(f"{entry.name} holds one transform, and these are {len(transforms)}. Use .json.")
     if grid is not None and entry.key not in _FIELDS:
@@ -85,9 +87,9 @@ def write_transform(
         notes.append(f"Its numbers are in {own_unit}, which this format cannot say. ITK and Slicer take them as mm.")
     with naming_missing_library(f"Writing {entry.name}"), replacing(path) as draft:
         if entry.key in _FIELDS:
-            nodes, error = (grid, 0.0) if grid else field_nodes(first, 0.8 * tolerance)
+            nodes, error = (grid, 0.0) if grid else field_nodes(first, 0.9 * tolerance)
             if error > tolerance:
-                notes.append(f"To keep its size down, the field follows the warp only to {error:.1g} pixels.")
+                notes.append(f"Between its samples the field may be {error:.1g} pixels off. A .tfm file is exact.")
             nodes = Grid(nodes.shape, affine=nodes.affine, unit=own_unit)
             entry.function("write")(draft, path, first, nodes, progress or silent)
         else:
@@ -102,7 +104,9 @@ def _inverted(transform: Transform, tolerance: float, notes: list[str]) -> Trans
         try:
             return transform.inverted(tolerance=allowed)
         except InputError:
-            notes[:] = [f"The warp is steep, so its inverse is followed only to {0.01 if allowed < 0.01 else 0.1} pixels."]
+            notes[:] = [
+                f"The warp is steep, so its inverse is followed only to {0.01 if allowed < 0.01 else 0.1} pixels."
+            ]
     return transform.inverted(tolerance=0.1)
 
 
@@ -114,7 +118,9 @@ def _in_unit(transform: Transform, unit: str | None) -> Transform:
     if len(own) != 1 or None in own or not length_unit(unit):
         raise InputError(f"A transform in {' and '.join(map(str, own)) or None} cannot be converted to {unit!r}.")
     scale = np.diag([length_factor(own.pop(), unit)] * transform.ndim + [1])
-    reference, moving = (grid and Grid(grid.shape, affine=scale @ grid.affine, unit=length_unit(unit)) for grid in grids)
+    reference, moving = (
+        grid and Grid(grid.shape, affine=scale @ grid.affine, unit=length_unit(unit)) for grid in grids
+    )
     return replace(in_frame(transform, np.linalg.inv(scale)), reference_grid=reference, moving_grid=moving)
 
 

@@ -54,13 +54,15 @@ def parse(text: str) -> Transform:
         if kind != "CompositeTransform":
             numbers = (np.array(fields[key].split(), float) for key in ("Parameters", "FixedParameters"))
             parts.append(_part(kind, int(ndim), *numbers))
-    if not parts or len(parts) > 1 and "CompositeTransform" not in text:
+    if not parts or (len(parts) > 1 and "CompositeTransform" not in text):
         raise ValueError(f"it holds {len(parts)} transforms that are not joined into one")
     return with_noted_grids(reduce(splines.chained, parts[::-1]), text)
 
 
 def _converted(part: Any) -> Transform:
-    return _part(part.GetName(), part.GetDimension(), np.array(part.GetParameters()), np.array(part.GetFixedParameters()))
+    return _part(
+        part.GetName(), part.GetDimension(), np.array(part.GetParameters()), np.array(part.GetFixedParameters())
+    )
 
 
 def _part(kind: str, ndim: int, free: Any, fixed: Any) -> Transform:

@@ -11,8 +11,8 @@ from pydantic import Field, PositiveInt
 from napari_supple._compute.core.grid import as_affine, check_grid
 from napari_supple._compute.transforms.lattice import Lattice, Spline
 from napari_supple._compute.transforms.transform import Transform
-from napari_supple.io.text import read_text
 from napari_supple.io.stored import GridRecord, Record, Stored
+from napari_supple.io.text import read_text
 
 
 class SplineRecord(Record):
