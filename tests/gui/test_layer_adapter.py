@@ -6,9 +6,9 @@ from napari.components import ViewerModel
 from napari.layers import Image, Points
 
 from napari_supple import InputError
-from napari_supple._compute.core.grid import affine_from, apply_affine
+from napari_supple._compute.core.grid import affine_from
 from napari_supple._gui import layer_adapter as adapter
-from napari_supple._gui.workbench.roles import guess_roles
+from napari_supple._gui.landmark_input import read_landmark_input
 from tests.landmarks import rotation
 
 IN_MICRONS = {"nm": 1e-3, "um": 1, "mm": 1e3}
@@ -37,28 +37,24 @@ def test_layers_are_read_and_written_in_their_true_place(data, ndim, rgb, multis
     levels = [np.zeros((*[length // step for length in shape], *[3] * rgb), np.uint8) for step in (1, 2)]
     layer = Image(levels if multiscale else levels[0], rgb=rgb, multiscale=multiscale, **arguments)
 
-    image = adapter.read_image(layer, range(ndim), "µm")
-    assert (image.grid.shape, image.grid.unit, image.channel_axes) == (shape, "µm", (ndim,) * rgb)
+    image = adapter.read_image(layer, ndim, "µm")
+    assert (image.grid.shape, image.grid.unit, image.channel_axes) == (shape, "µm", (-1,) * rgb)
     assert len(image.levels) == 1 + multiscale
     np.testing.assert_allclose(image.grid.affine, matrix, rtol=1e-9, atol=1e-9)
 
     clicks = np.random.default_rng(0).uniform(0, 8, (5, ndim))
-    to_image = adapter.Place.of(Points(clicks, **point_arguments)).into(adapter.Place.of(layer))
-    points = image.grid.to_world(apply_affine(to_image, clicks))
-    np.testing.assert_allclose(points, clicks @ point_matrix[:-1, :-1].T + point_matrix[:-1, -1], rtol=1e-9, atol=1e-8)
+    points = adapter.read_points(Points(clicks, **point_arguments), layer, image.grid)
+    np.testing.assert_allclose(points, clicks @ point_matrix[:-1, :-1].T + point_matrix[:-1, -1], rtol=1e-9)
 
     for placement in (adapter.Place.of(layer).arguments(), adapter.grid_placement(image.grid)):
         written = Image(levels[0], rgb=rgb, **placement)
-        np.testing.assert_allclose(
-            adapter.read_image(written, range(ndim), "µm").grid.affine, matrix, rtol=1e-7, atol=1e-7
-        )
+        np.testing.assert_allclose(adapter.read_image(written, ndim, "µm").grid.affine, matrix, rtol=1e-7, atol=1e-7)
 
 
 def test_a_unitless_points_layer_takes_its_images_unit():
     layer = Image(np.zeros((9, 9)), scale=(100, 100), units="nm")
-    place, points = adapter.Place.of(layer), adapter.Place.of(Points([[300, 400]]))
-    np.testing.assert_allclose(apply_affine(points.into(place), np.array([300, 400])), [3, 4])
-    np.testing.assert_allclose(points.grid((1, 1), (0, 1), "µm", place).to_world([300, 400]), [0.3, 0.4])
+    grid = adapter.read_image(layer, 2, "µm").grid
+    np.testing.assert_allclose(grid.to_index(adapter.read_points(Points([[300, 400]]), layer, grid)), [[3, 4]])
 
 
 def test_a_result_takes_time_from_the_moving_layer_and_space_from_the_reference():
@@ -67,7 +63,7 @@ def test_a_result_takes_time_from_the_moving_layer_and_space_from_the_reference(
     )
     reference = Image(np.zeros((9, 9)), scale=(3, -4), translate=(1, 2), units="um", axis_labels=tuple("yx"))
     result = Image(
-        np.zeros((5, 9, 9)), **adapter.Place.of(moving).with_space_of(adapter.Place.of(reference), (1, 2)).arguments()
+        np.zeros((5, 9, 9)), **adapter.Place.of(moving).with_space_of(adapter.Place.of(reference), 2).arguments()
     )
     np.testing.assert_allclose([result.scale, result.translate], [[0.1, 3, -4], [7, 1, 2]])
     assert (result.units, result.axis_labels) == ((moving.units[0], *reference.units), tuple("tyx"))
@@ -92,25 +88,20 @@ def test_points_are_placed_beside_a_volume_whose_axes_are_permuted():
     assert 19.5 < left < 22
 
 
-@pytest.mark.parametrize(
-    ("shape", "arguments", "expected"),
-    [
-        ((9, 9, 9), {}, "sss"),
-        ((3, 9, 9), {}, "css"),
-        ((9, 9, 2), {}, "ssc"),
-        ((1, 9), {}, "ss"),
-        ((9, 9, 9), {"units": ("s", "um", "um")}, "tss"),
-        ((9, 9, 9), {"axis_labels": tuple("cyx")}, "css"),
-        ((9, 9, 9, 9), {}, "tsss"),
-        ((9, 2, 9, 9), {}, "scss"),
-        ((9, 9, 9, 9), {"axis_labels": tuple("ztyx")}, "stss"),
-    ],
-)
-def test_the_axes_are_guessed_from_labels_units_and_lengths(shape, arguments, expected):
-    roles = guess_roles(adapter.Place.of(Image(np.zeros(shape), **arguments)), shape)
-    assert "".join(role[0] for role in roles) == expected
+def side(slices, **arguments):
+    return Image(np.zeros((5, 9, 9)), **arguments), Points([[z, 1, 2] for z in slices], **arguments)
 
 
-def test_a_volume_turned_out_of_plane_is_not_taken_for_slices():
+def test_the_third_axis_is_depth_only_if_the_points_or_the_user_say_so():
+    def ndim(reference, moving, asked=None):
+        return read_landmark_input(reference, moving, asked).reference.grid.ndim
+
+    assert ndim(side([0, 3]), side([1, 1])) == 3
+    assert ndim(side([2, 2]), side([2, 2])) == 2
+    assert ndim(side([0, 3], units=("s", "um", "um")), side([0, 3])) == 2
+    assert ndim(side([0, 0]), side([1, 1]), 3) == 3
+    assert ndim(side([0, 3]), (Image(np.zeros((9, 9))), Points([[1, 2]]))) == 2
+    with pytest.raises(InputError, match="Set Space"):
+        ndim(side([0, 0]), side([1, 1]))
     with pytest.raises(InputError, match="out of the plane"):
-        adapter.read_image(Image(np.zeros((5, 9, 9)), rotate=rotation(3)), (1, 2))
+        ndim(side([0], rotate=rotation(3)), side([0]), 2)

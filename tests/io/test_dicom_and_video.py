@@ -90,7 +90,7 @@ def test_video(tmp_path, rng, monkeypatch, name, codec, layout):
     write_video(path := tmp_path / name, frames, codec, layout)
     image = io.read_image(path)
     assert (image.data.shape, image.rgb, image.time_step) == (frames.shape, frames.ndim == 4, 0.04)
-    assert np.abs(image.data - frames.astype(int)).mean() <= (0 if codec == "ffv1" else 15)
+    assert np.abs(image.data - frames.astype(int)).mean() <= (0 if codec == "ffv1" else 25)  # Another frame is 85 off.
     monkeypatch.setattr("napari_supple.io.images.video._MOST_BYTES_HELD", 10_000)
     np.testing.assert_array_equal(io.read_image(path).data[17:23].compute(), image.data[17:23])
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])

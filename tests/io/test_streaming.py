@@ -1,12 +1,15 @@
 import os
+import weakref
 from collections import Counter
 
+import dask
 import dask.array as da
 import numpy as np
 import pytest
 
 import napari_supple as supple
 from napari_supple import Cancelled, Grid, Transform, io
+from napari_supple._compute.resampling.lazy import _BLOCK_SIDE
 
 
 @pytest.fixture
@@ -85,3 +88,36 @@ def test_a_cluster_gives_the_same_though_a_worker_is_killed(tmp_path, rng):
     assert killed
     for name in ("out.zarr", "out.nii"):
         np.testing.assert_array_equal(io.read_image(tmp_path / name).data, expected)
+
+
+@pytest.mark.parametrize("axes", ["yxc", "cyx", "zyxc"])
+def test_tiled_tiff_pyramids_of_colour_and_channels(tmp_path, rng, axes):
+    data = rng.integers(0, 255, [{"z": 2, "y": 700, "x": 530, "c": 3}[axis] for axis in axes], np.uint8)
+    io.write_image(tmp_path / "a.tif", data, axes=axes, pyramid=True)
+    image = io.read_image(tmp_path / "a.tif")
+    assert (image.axes, image.rgb, len(image.levels)) == (axes, axes[-1] == "c", 3)
+    np.testing.assert_array_equal(image.data, data)
+
+
+def test_a_header_whose_data_file_is_lost_can_be_replaced(tmp_path):
+    io.write_image(tmp_path / "a.mhd", np.ones((5, 6), np.uint8))
+    (tmp_path / "a.raw").unlink()
+    io.write_image(tmp_path / "a.mhd", np.full((5, 6), 2, np.uint8))
+    assert np.asarray(io.read_image(tmp_path / "a.mhd").data).sum() == 60
+
+
+def test_a_warp_holds_only_a_few_rows_of_its_source(tmp_path, monkeypatch):
+    monkeypatch.setitem(_BLOCK_SIDE, 2, 64)
+    monkeypatch.setattr("napari_supple.io.images.zarr_levels._CHUNK_PIXELS", 64**2)
+    alive, most = weakref.WeakValueDictionary(), []
+
+    def read(block_id):
+        alive[block_id] = chunk = np.zeros((32, 32), np.uint8)
+        most.append(len(alive))
+        return chunk
+
+    source = da.map_blocks(read, chunks=((32,) * 40,) * 2, meta=np.empty((0, 0), np.uint8))
+    turn = Transform([[1.02, 0.09, -60], [-0.09, 1.02, 40], [0, 0, 1]])
+    with dask.config.set(scheduler="synchronous"):
+        io.write_image(tmp_path / "a.zarr", supple.warp(source, turn))
+    assert 40 < max(most) < 4 * 40

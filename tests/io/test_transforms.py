@@ -205,3 +205,9 @@ def test_units_are_kept_unless_converted(tmp_path):
     np.testing.assert_allclose(by_their_tool(tmp_path / "a.nii", points), expected, atol=1e-3)
     assert io.write_transform(tmp_path / "a.tfm", transform, unit="mm") == ()
     np.testing.assert_allclose(by_their_tool(tmp_path / "a.tfm", points / 1000), expected / 1000, atol=1e-9)
+
+
+def test_version_1_of_the_notes_in_foreign_files_stays_readable():
+    transform, image = io.read_transform(FIXTURES / "grids-1.tfm"), io.read_image(FIXTURES / "calibration-1.nrrd")
+    assert (transform([0, 0]).tolist(), transform.reference_grid) == ([-2, 5], Grid((4, 6), 2, unit="mm"))
+    assert (image.axes, image.grid, image.time_step) == ("tyx", Grid((2, 3), (2, 0.5), unit="nm"), 0.1)

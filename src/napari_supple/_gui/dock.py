@@ -24,7 +24,7 @@ def form(widgets: Sequence[Widget]) -> QWidget:
     return panel
 
 
-def text_label(style: str = "") -> QLabel:
+def _text(style: str = "") -> QLabel:
     label = QLabel()
     label.setTextFormat(Qt.TextFormat.PlainText)  # Layer names appear here, and must not be read as HTML.
     label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -39,14 +39,15 @@ class Dock(QScrollArea):
 
     def __init__(self, viewer: ViewerModel, action: str) -> None:
         super().__init__()
-        self.viewer = getattr(viewer, "__wrapped__", viewer)  # Layers seen through napari's proxy fail `is`.
+        self.viewer = viewer
         self.job = JobControls(action, self._report_failure)
         self.job.run_button.clicked.connect(self.run)
-        self.headline, self.details = text_label("font-weight: bold"), text_label()
+        self.headline, self.details = _text("font-weight: bold"), _text()
         self._choices: Sequence[LayerChoice] = ()
         self._plots: Sequence[Plot] = ()
 
     def arrange(self, controls: Sequence[QWidget], choices: Sequence[LayerChoice], plots: Sequence[Plot]) -> None:
+        self._choices, self._plots = choices, plots
         panel = QWidget()
         layout = QVBoxLayout(panel)
         layout.setSpacing(5)
@@ -55,10 +56,6 @@ class Dock(QScrollArea):
         for plot in plots:
             layout.addWidget(plot, stretch=plot.minimumHeight())
         layout.addStretch(1)
-        self.fill(panel, choices, plots)
-
-    def fill(self, panel: QWidget, choices: Sequence[LayerChoice], plots: Sequence[Plot]) -> None:
-        self._choices, self._plots = choices, plots
         self.setWidget(panel)
         self.setWidgetResizable(True)
         self.setFrameShape(QScrollArea.Shape.NoFrame)
@@ -74,12 +71,8 @@ class Dock(QScrollArea):
     def changeEvent(self, event: QEvent) -> None:
         # napari closes a dock by taking its parent away, and may never delete it.
         if event.type() == QEvent.Type.ParentChange and self.parent() is None:
-            self.shut()
+            self.job.cancel()
         super().changeEvent(event)
-
-    def shut(self) -> None:
-        """Called when the dock is closed."""
-        self.job.cancel()
 
     def sizeHint(self) -> QSize:
         return QSize(350, 700)

@@ -1,7 +1,7 @@
 """Between napari layers and placed arrays. Nothing else reads or sets scale, translate, affine or units.
 
-napari lines layers up by their last axes. `data_to_world` converts no units, though the canvas does, so they are
-converted here.
+napari lines layers up by their last axes, so the last two or three are space. `data_to_world` converts no units,
+though the canvas does, so they are converted here.
 """
 
 from collections.abc import Sequence
@@ -9,19 +9,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pint
-from napari.layers import Image, Layer
-from napari.viewer import ViewerModel
-from numpy.typing import ArrayLike
+from napari.layers import Image, Layer, Points
 
 from napari_supple._compute.core.arrays import Floats
 from napari_supple._compute.core.errors import InputError
-from napari_supple._compute.core.grid import Grid, affine_from
+from napari_supple._compute.core.grid import Grid, affine_from, apply_affine
 from napari_supple._workflows.placed_image import PlacedImage
 
 _LONG_STEP = 2.0**20
-PLACEMENT = "scale", "translate", "rotate", "shear", "affine", "units", "axis_labels"
-"""Both the attributes that place a layer, and the events that say so."""
 
 
 def _data_to_world(layer: Layer) -> Floats:
@@ -34,10 +29,24 @@ def _measures(unit: Any, dimension: str) -> bool:
     return dict(unit.dimensionality) == {dimension: 1}
 
 
+def length_unit(layer: Layer, ndim: int) -> str | None:
+    """The unit of the layer's last calibrated spatial axis."""
+    lengths = [unit for unit in layer.units[-ndim:] if _measures(unit, "[length]")]
+    # Versions of pint spell "micro" with different characters.
+    return f"{lengths[-1]:~P}".replace("\N{GREEK SMALL LETTER MU}", "\N{MICRO SIGN}") if lengths else None
+
+
 def _factors(units: Sequence[Any], targets: Sequence[Any]) -> Floats:
     """From each of `units` to its target; 1 where there is no target, or it measures something else."""
     pairs = zip(units, targets, strict=True)
     return np.array([(1 * own).m_as(to) if to is not None and own.is_compatible_with(to) else 1.0 for own, to in pairs])
+
+
+def _spatial_affine(layer: Layer, ndim: int, factors: Floats) -> Floats:
+    matrix, n_leading = _data_to_world(layer), layer.ndim - ndim
+    if np.abs(matrix[n_leading:-1, :n_leading]).max(initial=0) > 1e-9 * np.abs(matrix[:-1, :-1]).max():
+        raise InputError(f"Layer '{layer.name}' is turned out of the plane of its last {ndim} axes. Register it in 3D.")
+    return np.asarray(np.diag([*factors, 1]) @ matrix[n_leading:, n_leading:])
 
 
 def levels_of(layer: Image) -> tuple[Any, ...]:
@@ -45,14 +54,31 @@ def levels_of(layer: Image) -> tuple[Any, ...]:
     return tuple(layer.data) if layer.multiscale else (layer.data,)
 
 
-def read_image(layer: Image, axes: Sequence[int], unit: str | None = None, on: "Place | None" = None) -> PlacedImage:
-    """An Image or Labels layer with `axes` as space. See `Place.grid`."""
+def read_image(layer: Image, ndim: int, unit: str | None = None) -> PlacedImage:
+    """The layer with its last `ndim` axes as space, in `unit` if it is calibrated, or else in its own."""
+    unit = (unit or own) if (own := length_unit(layer, ndim)) else None
+    affine = _spatial_affine(layer, ndim, _factors(layer.units[-ndim:], [unit] * ndim))
     levels = levels_of(layer)
-    try:
-        grid = Place.of(layer).grid(levels[0].shape, axes, unit, on)
-    except InputError as error:
-        raise InputError(f"Layer '{layer.name}': {error}") from None
-    return PlacedImage(levels, grid, tuple(axes), getattr(layer, "rgb", False))
+    return PlacedImage(levels, Grid(levels[0].shape[: layer.ndim][-ndim:], affine=affine, unit=unit), layer.rgb)
+
+
+def read_points(layer: Points, on: Image, grid: Grid) -> Floats:
+    """The points in the world of `grid`, which was read from `on`.
+
+    Where either layer has no unit napari draws bare numbers, so there the points take the image's unit.
+    """
+    ndim = grid.ndim
+    units = [
+        own if _measures(own, "[length]") and _measures(images, "[length]") else images
+        for own, images in zip(layer.units[-ndim:], on.units[-ndim:], strict=True)
+    ]
+    world = apply_affine(_data_to_world(layer), np.asarray(layer.data, np.float64))
+    return np.asarray(world[:, -ndim:] * _factors(units, [grid.unit] * ndim))
+
+
+def most_spatial_axes(layer: Layer) -> int:
+    """3, unless the layer has two axes or its third from last is time."""
+    return 3 if layer.ndim > 2 and not _measures(layer.units[-3], "[time]") else 2
 
 
 def _placement(affine: Floats, units: Any) -> dict[str, Any]:
@@ -85,84 +111,16 @@ class Place:
     def of(cls, layer: Layer) -> "Place":
         return cls(_data_to_world(layer), tuple(layer.units), tuple(layer.axis_labels))
 
-    @classmethod
-    def named(cls, affine: ArrayLike, units: Sequence[str], axis_labels: Sequence[str]) -> "Place":
-        registry = pint.get_application_registry()  # type: ignore[no-untyped-call]
-        if unknown := [unit for unit in units if unit not in registry]:
-            raise InputError(f"'{unknown[0]}' is not a unit that napari knows.")
-        return cls(np.array(affine, np.float64), tuple(map(registry.Unit, units)), tuple(axis_labels))
+    def space(self, ndim: int) -> "Place":
+        return Place(self.affine[-ndim - 1 :, -ndim - 1 :], self.units[-ndim:], self.axis_labels[-ndim:])
 
-    @property
-    def ndim(self) -> int:
-        return len(self.units)
-
-    def is_time(self, axis: int) -> bool:
-        return _measures(self.units[axis], "[time]")
-
-    def same_as(self, other: "Place") -> bool:
-        return self.units == other.units and np.allclose(self.affine, other.affine, 1e-9, 1e-12)
-
-    def only(self, axes: Sequence[int]) -> "Place":
-        rows = [*axes, self.ndim]
-        units, labels = (tuple(values[axis] for axis in axes) for values in (self.units, self.axis_labels))
-        return Place(self.affine[np.ix_(rows, rows)], units, labels)
-
-    def grid(self, shape: Sequence[int], axes: Sequence[int], unit: str | None, on: "Place | None" = None) -> Grid:
-        """Of the spatial `axes`, in `unit` if it is calibrated, or else in its own.
-
-        `on` is the space of the image that this layer lies on. Where either has no unit napari draws bare numbers,
-        so there the layer takes the image's unit.
-        """
-        mixed = np.delete(self.affine[list(axes), :-1], axes, axis=1)
-        if np.abs(mixed).max(initial=0) > 1e-9 * np.abs(self.affine[:-1, :-1]).max():
-            raise InputError("it is turned out of the plane of its axes of space. Under Axes, call all three space.")
-        space = self.only(axes)
-        units = space.units
-        if on is not None:
-            units = tuple(a if a.is_compatible_with(b) else b for a, b in zip(units, on.units, strict=True))
-        lengths = [f"{own:~P}" for own in units if _measures(own, "[length]")]
-        # Versions of pint spell "micro" with different characters.
-        unit = (unit or lengths[-1].replace("\N{GREEK SMALL LETTER MU}", "\N{MICRO SIGN}")) if lengths else None
-        affine = np.diag([*_factors(units, [unit] * len(axes)), 1]) @ space.affine
-        return Grid([shape[axis] for axis in axes], affine=affine, unit=unit)
-
-    def with_space_of(self, space: "Place", axes: Sequence[int]) -> "Place":
-        """This place's time and channel axes, with `space` for its spatial `axes`."""
-        rows, affine, units, labels = [*axes, self.ndim], self.affine.copy(), [*self.units], [*self.axis_labels]
-        affine[rows], affine[:, list(axes)] = 0, 0
-        affine[np.ix_(rows, rows)] = space.affine
-        for axis, unit, label in zip(axes, space.units, space.axis_labels, strict=True):
-            units[axis], labels[axis] = unit, labels[axis] if label.lstrip("-").isdigit() else label
-        return Place(affine, tuple(units), tuple(labels))
-
-    def through(self, matrix: Floats) -> "Place":
-        """Of a layer whose indices `matrix` takes to those of this one."""
-        return Place(self.affine @ matrix, self.units, self.axis_labels)
-
-    def into(self, other: "Place") -> Floats:
-        """From this layer's indices to those of `other`, as napari draws them. Axes that this one lacks become 0."""
-        shared = min(self.ndim, other.ndim)
-        own, theirs = (place.only(range(place.ndim - shared, place.ndim)) for place in (self, other))
-        matrix = np.zeros((other.ndim + 1, self.ndim + 1))
-        converted = np.diag([*_factors(own.units, theirs.units), 1]) @ own.affine
-        matrix[-shared - 1 :, -shared - 1 :] = np.linalg.solve(theirs.affine, converted)
-        return matrix
-
-    def in_viewer(self, viewer: ViewerModel) -> "Place":
-        """In the units of the viewer's camera and sliders. napari misplaces clicks into a layer in any others."""
-        if (units := viewer.layers.extent.units) is None or len(units) < self.ndim:
-            return self
-        units = tuple(units[-self.ndim :])
-        return Place(np.diag([*_factors(self.units, units), 1]) @ self.affine, units, self.axis_labels)
-
-    def put(self, layer: Layer) -> None:
-        """Each assignment redraws, so only what differs is assigned."""
-        plain = {"translate": np.zeros(self.ndim), "rotate": np.eye(self.ndim), "affine": np.eye(self.ndim + 1)}
-        for name, value in (plain | self.arguments()).items():
-            if not np.array_equal(layer.affine.affine_matrix if name == "affine" else getattr(layer, name), value):
-                setattr(layer, name, value)
-        if np.any(layer.shear):
-            layer.shear = np.zeros_like(layer.shear)
+    def with_space_of(self, other: "Place", ndim: int) -> "Place":
+        """This place's time and channel axes, before the last `ndim` axes of `other`."""
+        n_leading, space = len(self.units) - ndim, other.space(ndim)
+        affine = self.affine.copy()
+        affine[n_leading:, :n_leading], affine[:n_leading, n_leading:-1] = 0, 0
+        affine[n_leading:, n_leading:] = space.affine
+        return Place(affine, self.units[:n_leading] + space.units, self.axis_labels[:n_leading] + space.axis_labels)
 
     def beside(self, shape: tuple[int, ...], points: Floats) -> tuple["Place", float]:
         """A 2D place that shows `points` right of an image of `shape` and as large, and their own extent."""
@@ -178,6 +136,15 @@ class Place:
     def arguments(self) -> dict[str, Any]:
         """For the constructor of a layer."""
         return _placement(self.affine, self.units) | {"axis_labels": self.axis_labels}
+
+
+def copy_place(source: Layer, target: Layer) -> None:
+    """For layers with as many axes. Each assignment redraws, so it is skipped when they agree."""
+    new, old = Place.of(source), Place.of(target)
+    if not np.array_equal(new.affine, old.affine) or (new.units, new.axis_labels) != (old.units, old.axis_labels):
+        for name in ("units", "axis_labels", "scale", "translate", "rotate", "shear"):
+            setattr(target, name, getattr(source, name))
+        target.affine = source.affine.affine_matrix
 
 
 def frame_at(layer: Layer, viewer_point: tuple[float, ...], viewer_units: Any, axis: int) -> int:

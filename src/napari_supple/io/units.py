@@ -3,7 +3,7 @@
 MICROMETRE = "\N{MICRO SIGN}m"
 
 # Millimetres in each, then its spellings, of which the first is OME-Zarr's.
-_LENGTHS: dict[str, tuple[float, *tuple[str, ...]]] = {
+_LENGTHS: dict[str, tuple[float, str, *tuple[str, ...]]] = {
     "\N{LATIN CAPITAL LETTER A WITH RING ABOVE}": (1e-7, "angstrom"),
     "pm": (1e-9, "picometer"),
     "nm": (1e-6, "nanometer"),

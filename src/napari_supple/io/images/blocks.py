@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import dask
@@ -39,7 +40,7 @@ def _client(array: ImageLike) -> Any:
 def _await(held: ImageLike, progress: Progress, stage: str, when_done: Callable[[Any], None]) -> None:
     from dask.distributed import as_completed, futures_of
 
-    futures = futures_of(held)
+    futures = futures_of(held)  # type: ignore[no-untyped-call]
     try:
         progress(0, len(futures), stage)
         for done, future in enumerate(as_completed(futures), 1):  # type: ignore[no-untyped-call]
@@ -52,12 +53,26 @@ def _await(held: ImageLike, progress: Progress, stage: str, when_done: Callable[
         raise
 
 
+def _row_by_row(array: ImageLike, graph: Any, state: dict[str, Any]) -> None:
+    """Start the reads in the order that the output's rows need them.
+
+    Where neighbouring blocks share chunks, dask's own order wanders over the image and holds a long front of them.
+    """
+    rank: dict[Any, int] = {}
+    stack = [(array.name, *block) for block in np.ndindex(*array.numblocks)][::-1]
+    while stack:
+        if (key := stack.pop()) not in rank:
+            rank[key] = len(rank)
+            stack.extend(state["dependencies"].get(key, ()))
+    state["ready"].sort(key=lambda key: rank.get(key, 0), reverse=True)
+
+
 def _compute_here(array: ImageLike, progress: Progress, stage: str) -> Pixels:
     def after_task(key: Any, result: Any, graph: Any, state: dict[str, Any], worker: Any) -> None:
         done = len(state["finished"])
         progress(done, done + sum(len(state[name]) for name in ("ready", "waiting", "running")), stage)
 
-    options: dict[str, Any] = {"callbacks": [(None, None, None, after_task, None)]}
+    options: dict[str, Any] = {"callbacks": [(None, partial(_row_by_row, array), None, after_task, None)]}
     progress(0, array.npartitions, stage)
     # With a pool of our own, no task is still writing after an error or a cancel.
     with serial_blas(), ThreadPoolExecutor(dask.config.get("num_workers", None) or thread_count()) as pool:

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 import pydicom
-from pydicom.pixels import get_decoder, pixel_array
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.utils import pixel_array
 
 from napari_supple._compute.core.arrays import Floats, Pixels
 from napari_supple._compute.core.grid import Grid, affine_from
@@ -33,6 +34,7 @@ class _Frame:
     order: tuple[float, ...]
     seconds: float | None
     scaling: tuple[float, float]
+    read_whole: bool
 
 
 def read(path: Path, series: str | None) -> Image:
@@ -54,7 +56,7 @@ def read(path: Path, series: str | None) -> Image:
     else:
         axial = np.allclose([across, down], np.eye(3)[:2])
         grid = Grid(plane[:2], spacing, table[0, 0].position[1::-1] if axial else None, unit=unit)
-    stored = pixel_array(frames[0].file, index=0).dtype
+    stored = _decoded(frames[0]).dtype
     dtype = _dtype(stored, int(first.get("BitsStored", 8 * stored.itemsize)), {frame.scaling for frame in frames})
     shape = (n_times, n_slices, *plane)
     data = lazy_array(path, partial(_read_frames, table, dtype), shape, dtype, (1, 1, *plane))
@@ -154,7 +156,8 @@ def _frame(file: Path, tags: Any, index: int) -> _Frame:
     day = tags.get("AcquisitionDate") if str(tags.get("AcquisitionDate")).isdigit() else 0
     order = tuple(float(value or 0) for value in (phase, day, seconds, tags.get("InstanceNumber"), index))
     slope, intercept = (tag("PixelValueTransformationSequence", name) for name in ("RescaleSlope", "RescaleIntercept"))
-    return _Frame(file, index, position, order, seconds, (float(slope or 1), float(intercept or 0)))
+    read_whole = _n_frames(tags) == 1 or tags.file_meta.TransferSyntaxUID.is_deflated
+    return _Frame(file, index, position, order, seconds, (float(slope or 1), float(intercept or 0)), read_whole)
 
 
 def _arranged(frames: list[_Frame], normal: Floats) -> tuple[Any, Floats]:
@@ -186,10 +189,15 @@ def _dtype(stored: Any, bits: int, scalings: set[tuple[float, float]]) -> Any:
     return next((kind for kind in (np.int16, np.int32) if largest < np.iinfo(kind).max + 1), np.float64)
 
 
+def _decoded(frame: _Frame) -> Pixels:
+    with reading(frame.file, "DICOM"):
+        # One frame can be taken straight from a long file, unless the file is deflated as a whole.
+        return pixel_array(pydicom.dcmread(frame.file) if frame.read_whole else frame.file, index=frame.index)
+
+
 def _read_frames(table: Any, dtype: Any, box: Region) -> Pixels:
     def pixels(frame: _Frame) -> Pixels:
-        with reading(frame.file, "DICOM"):
-            values = pixel_array(frame.file, index=frame.index)[box[2:]]
+        values = _decoded(frame)[box[2:]]
         return values if frame.scaling == (1, 0) else (values * frame.scaling[0] + frame.scaling[1]).astype(dtype)
 
     return np.array([[pixels(frame) for frame in row] for row in table[box[:2]]], dtype)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_supple._compute.core.arrays import ImageLike
+from napari_supple._compute.core.arrays import Floats, ImageLike
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.grid import Grid
 from napari_supple.io.units import length_factor, length_unit
@@ -66,7 +66,7 @@ class Image:
         """The same array with its axes named anew, as when a movie was saved as slices. A new z has spacing 1."""
         check_axes(axes, self.data.shape)
         old, new = ([number for number, axis in enumerate(names) if axis in "zyx"] for names in (self.axes, axes))
-        affine = np.eye(len(new) + 1)
+        affine: Floats = np.eye(len(new) + 1)
         if old == new:
             affine = self.grid.affine
         elif np.linalg.matrix_rank(self.grid.affine[-3:, -3:]) == 3:

@@ -162,4 +162,5 @@ def _write(output: Output, header: str, side: str | None) -> Path | None:
         earlier = _data_file(output.path, _header(output.path)[0])
     except (OSError, ValueError):
         return None
-    return earlier if re.fullmatch(rf"{re.escape(output.path.stem)}(-\d+)?\.z?raw", earlier.name) else None
+    is_its_own = re.fullmatch(rf"{re.escape(output.path.stem)}(-\d+)?\.z?raw", earlier.name)
+    return earlier if is_its_own and earlier.name != side else None

@@ -28,7 +28,7 @@ _LONGEST_IN_VERSION_1 = 2**15 - 1
 
 
 def read_header(path: Path) -> Any:
-    with Opener(path) as file:
+    with Opener(str(path)) as file:
         size = file.read(4)
         file.seek(0)
         for kind in (nibabel.Nifti1Header, nibabel.Nifti2Header):
@@ -116,9 +116,8 @@ def write(output: Output, *more_comments: str) -> None:
     image, dtype = image.transposed("tzyxc" if rgb else "ctzyx"), storable(image.data.dtype)
     used = max("xyztc".index(axis) for axis in image.axes if not (rgb and axis == "c"))
     sizes = [image.length(axis) for axis in "xyztc"[: used + 1]]
-    header: Any = (nibabel.Nifti1Header if max(sizes) <= _LONGEST_IN_VERSION_1 else nibabel.Nifti2Header)(
-        endianness="<"
-    )
+    version: Any = nibabel.Nifti1Header if max(sizes) <= _LONGEST_IN_VERSION_1 else nibabel.Nifti2Header
+    header = version(endianness="<")
     header.set_data_shape(sizes)
     header.set_data_dtype("RGBA"[: image.length("c")] if rgb else dtype)
     affine, places = np.eye(4), [*range(grid.ndim), 3]

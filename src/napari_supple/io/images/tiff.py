@@ -24,7 +24,7 @@ _CLASSIC_BYTES = 2**32 - 2**28
 def write(output: Output) -> None:
     image, dtype = output.image, storable(output.image.data.dtype).name
     fits = (dtype, image.length("c")) == ("uint8", 3) if image.rgb else dtype in ("uint8", "uint16", "float32")
-    if not fits or image.data.nbytes > _CLASSIC_BYTES or halvings(image, output.pyramid, "yx"):
+    if not fits or image.data.nbytes > _CLASSIC_BYTES or _is_tiled(output):
         return write_ome(output)
     image = image.transposed("tzyxc" if image.rgb else "tzcyx")
     (spacing, origin), unit = plain_placement(image), length_unit(image.grid.unit)
@@ -64,7 +64,7 @@ def write_ome(output: Output) -> None:
         fields |= {"TimeIncrement": image.time_step, "TimeIncrementUnit": "s"}
     # OME has no 64-bit integers. tifffile's own description then carries the same fields.
     is_ome, big = dtype.kind == "f" or dtype.itemsize < 8, image.data.nbytes * 1.5 > _CLASSIC_BYTES
-    tile = _TILE if steps else None
+    tile = _TILE if _is_tiled(output) else None
     with (
         output.levels(image, steps) as levels,
         CheckedFile(output.draft) as file,
@@ -81,6 +81,11 @@ def write_ome(output: Output) -> None:
                 subfiletype=1 if number else 0,
                 metadata=None if number else fields,
             )
+
+
+def _is_tiled(output: Output) -> bool:
+    """A large plane is never held whole, even where no pyramid is wanted."""
+    return bool(halvings(output.image, output.pyramid or None, "yx"))
 
 
 def _tiff_axes(image: Image) -> str:

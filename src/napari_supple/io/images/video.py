@@ -32,7 +32,8 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
 def read(path: Path, series: str | None) -> Image:
     """Decodes it all once, to count the frames and see whether any has colour. A long one is then decoded on demand."""
     held: list[Pixels] = []
-    stamps, n_packets, coloured, first = [], 0, False, None
+    stamps: list[Any] = []
+    n_packets, coloured, first = 0, False, None
     with _opened(path) as (container, stream):
         for packet in container.demux(stream):
             n_packets += packet.dts is not None or packet.size > 0
@@ -78,7 +79,8 @@ def _pixels(frame: Any) -> Pixels:
 
 
 def _read_frames(path: Path, stamps: list[Any], grey: int, box: Region) -> Pixels:
-    wanted, within = stamps[box[0]], (*box[1:], grey)[:3]
+    wanted = stamps[box[0]]
+    within: Any = (*box[1:], grey)[:3]
     if None not in stamps and all(before < after for before, after in pairwise(stamps)):
         with _opened(path) as (container, stream):
             container.seek(wanted[0], stream=stream)

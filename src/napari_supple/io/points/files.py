@@ -153,8 +153,8 @@ def write_landmarks(
 ) -> None:
     """Save `Landmarks`, or reference and moving points as in `write_points`. A .csv is BigWarp's."""
     if isinstance(reference, Landmarks):
-        active = reference.active if active is None else active
-        reference, moving = reference.reference_points, reference.moving_points
+        active, moving = reference.active if active is None else active, reference.moving_points
+        reference = reference.reference_points
     if moving is None:
         raise InputError("Give Landmarks, or both the reference and the moving points.")
     sides = _as_points("reference", reference, names, reference_grid), _as_points("moving", moving, names, moving_grid)

@@ -43,7 +43,7 @@ def write_imagej(path: Path, points: Points, grid: Grid | None) -> None:
         "X": x.tolist(),
         "Y": y.tolist(),
     }
-    _write(path, columns | {"Slice": (z + 1).tolist() for z in slices})
+    _write(path, columns | ({"Slice": (slices[0] + 1).tolist()} if slices else {}))
 
 
 def write_napari(path: Path, points: Points, grid: Grid | None) -> None:

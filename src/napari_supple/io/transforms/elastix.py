@@ -113,6 +113,6 @@ def _linear(kind: str, ndim: int, values: Floats, zyx: bool) -> tuple[Floats, Fl
             order = "ZYX" if zyx else "ZXY"
             return Rotation.from_euler(order, [values["XYZ".index(axis)] for axis in order]).as_matrix(), values[3:]
         case "SimilarityTransform", 3, 7:
-            turn = Rotation.from_quat([*values[:3], np.sqrt(max(1 - values[:3] @ values[:3], 0))])
+            turn = Rotation.from_quat([*values[:3], np.sqrt(max(1 - float(values[:3] @ values[:3]), 0.0))])
             return turn.as_matrix() * values[6], values[3:6]
     raise ValueError(f"it holds a {kind}, which Supple does not know. Export it as a displacement field")
