@@ -42,7 +42,8 @@ class Problem:
 
     def solve(self, progress: Progress) -> "Solution":
         options: dict[str, Any] = self.options.model_dump(exclude={"regularization"}) | {
-            "pinned": [p.pinned for p in self.pairs]
+            "pinned": [pair.pinned for pair in self.pairs],
+            "automatic": [pair.automatic for pair in self.pairs],
         }
         reference, moving = (
             geometry.to_world([pair.points[side] for pair in self.pairs])

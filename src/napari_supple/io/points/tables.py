@@ -37,8 +37,13 @@ def write(path: Path, points: Points, grid: Grid | None) -> None:
 def write_imagej(path: Path, points: Points, grid: Grid | None) -> None:
     """In pixels, with slices counted from 1."""
     *slices, y, x = points.in_pixels(grid).coordinates.T
-    columns: Columns = {" ": range(1, len(points) + 1), **_names(points.names, "Label"), "X": x.tolist(), "Y": y.tolist()}
-    _write(path, columns | {"Slice": (z + 1).tolist() for z in slices})
+    columns: Columns = {
+        " ": range(1, len(points) + 1),
+        **_names(points.names, "Label"),
+        "X": x.tolist(),
+        "Y": y.tolist(),
+    }
+    _write(path, columns | ({"Slice": (slices[0] + 1).tolist()} if slices else {}))
 
 
 def write_napari(path: Path, points: Points, grid: Grid | None) -> None:
