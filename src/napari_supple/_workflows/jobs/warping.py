@@ -1,0 +1,26 @@
+"""Warping an image that came from a file, as the workbench warps a layer."""
+
+import math
+from dataclasses import replace
+
+from napari_supple import io
+from napari_supple._compute.core.grid import Grid
+from napari_supple._compute.core.progress import Progress
+from napari_supple._compute.transforms.transform import Transform
+from napari_supple._workflows.jobs.images import like, ready
+from napari_supple._workflows.placed_image import PlacedImage
+from napari_supple._workflows.warp_images import source_level, warp_image
+
+MOST_BYTES_READ_WHOLE = 2**26
+
+
+def warped_file(
+    file: io.Image, image: PlacedImage, transform: Transform, grid: Grid, progress: Progress, order: int, cval: float | None
+) -> io.Image:
+    """`image` is `file` in its place."""
+    fill = image.background() if cval is None else cval
+    level, levels = source_level(image, transform, grid), list(image.levels)
+    growth = math.prod(grid.shape) / math.prod(image.level_grid(level).shape)
+    levels[level] = ready(levels[level], MOST_BYTES_READ_WHOLE / max(growth, 1))
+    warped = warp_image(replace(image, levels=tuple(levels)), transform, [grid], progress, order=order, fill=fill)
+    return like(file, warped.levels[0], grid)
