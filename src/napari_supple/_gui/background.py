@@ -1,4 +1,4 @@
-"""Running one job at a time off the UI thread, with a progress bar and Cancel."""
+"""Running work off the UI thread: a job with a progress bar and Cancel, or whatever was last asked for."""
 
 import threading
 from collections.abc import Callable
@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from magicgui.widgets import Container, ProgressBar, PushButton
-from qtpy.QtCore import QCoreApplication, QTimer
+from qtpy.QtCore import QCoreApplication, QObject, Qt, QTimer
 
 from napari_supple._compute.core.errors import Cancelled
 from napari_supple._compute.core.progress import Progress
+from napari_supple._gui.courtesy import considerately
 
 Result = TypeVar("Result")
 _POLL_MILLISECONDS = 30
@@ -27,6 +28,60 @@ class _Channel:
         if self.stop.is_set():
             raise Cancelled
         self.latest = done, total, stage
+
+    def begin(self, work: Callable[[Progress], Result]) -> Future[Result]:
+        pool = ThreadPoolExecutor(1, "supple")
+        future = pool.submit(considerately, work, self.report)
+        pool.shutdown(wait=False)
+        return future
+
+
+class Latest(QObject):
+    """Does one piece of work at a time. Of those asked for meanwhile, only the last is done."""
+
+    def __init__(self, parent: QObject, on_failure: Callable[[BaseException], None]) -> None:
+        super().__init__(parent)
+        self._on_failure = on_failure
+        self._running: tuple[Future[Any], _Channel, Callable[[Any], None]] | None = None
+        self._next: tuple[Callable[[Progress], Any], Callable[[Any], None]] | None = None
+        self._timer = QTimer(self)
+        self._timer.setTimerType(Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._poll)
+
+    @property
+    def busy(self) -> bool:
+        return self._running is not None
+
+    def ask(self, work: Callable[[Progress], Result], on_result: Callable[[Result], None]) -> None:
+        """Work under way still delivers, so that a steady stream of requests gets answers. `drop` prevents that."""
+        self._next = work, on_result
+        if self._running is None:
+            self._begin_next()
+
+    def drop(self) -> None:
+        self._next = None
+        if self._running is not None:
+            self._running[1].stop.set()
+
+    def _begin_next(self) -> None:
+        self._running = None
+        self._timer.stop()
+        if self._next is not None:
+            (work, on_result), self._next, channel = self._next, None, _Channel()
+            self._running = channel.begin(work), channel, on_result
+            self._timer.start(1)
+
+    def _poll(self) -> None:
+        if self._running is None or not self._running[0].done():
+            return
+        future, channel, on_result = self._running
+        self._begin_next()
+        if channel.stop.is_set():
+            return
+        if error := future.exception():
+            self._on_failure(error)
+        else:
+            on_result(future.result())
 
 
 class JobControls(Container[Any]):
@@ -49,9 +104,9 @@ class JobControls(Container[Any]):
         return self._job is not None
 
     def start(self, work: Callable[[Progress], Result], on_result: Callable[[Result], None]) -> None:
-        channel, pool = _Channel(), ThreadPoolExecutor(1, "supple")
-        self._job = pool.submit(work, channel.report), channel, on_result
-        pool.shutdown(wait=False)
+        self.cancel()
+        channel = _Channel()
+        self._job = channel.begin(work), channel, on_result
         self._endings = [self.native.destroyed, QCoreApplication.instance().aboutToQuit]  # type: ignore[union-attr]
         self._stop: Callable[..., None] = lambda *_: channel.stop.set()
         for ending in self._endings:

@@ -13,7 +13,10 @@ def open_demo(viewer: Any, sample: str) -> Any:
     """Load a sample into `viewer`, dock the widget that goes with it, and return that."""
     viewer.open_sample(_PLUGIN, sample)
     name = "Embed and denoise stack" if sample == "heart" else "Register with landmarks"
-    return viewer.window.add_plugin_dock_widget(_PLUGIN, name)[1]
+    widget = viewer.window.add_plugin_dock_widget(_PLUGIN, name)[1]
+    if name == "Register with landmarks":
+        widget.adopt()
+    return widget
 
 
 def run_demo(sample: str) -> None:

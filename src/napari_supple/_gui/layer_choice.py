@@ -36,46 +36,54 @@ def as_stack(layers: Sequence[Layer]) -> Layer:
 
 
 class LayerChoice(ComboBox):
-    """The viewer's layers of one kind. It follows `guess` until the user has chosen."""
+    """The viewer's layers of some kinds. It follows `guess` until the user has chosen.
+
+    If it is `nullable`, a chosen layer that is removed leaves it empty: guessing again could misplace work.
+    """
 
     def __init__(
         self,
         viewer: ViewerModel,
-        kind: type[Layer],
-        guess: Callable[[Sequence[Layer]], Layer],
+        kind: type[Layer] | tuple[type[Layer], ...],
+        guess: Callable[[Sequence[Layer]], Layer | None],
         **options: Any,
     ) -> None:
         self._viewer, self._kind, self._guess, self._settled = viewer, kind, guess, False
+        self.nullable = options.get("nullable", False)
         super().__init__(choices=lambda _: [(layer.name, layer) for layer in self._layers()], **options)
         # A long layer name must not widen the dock.
         self.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.native.setMinimumContentsLength(10)
-        self._refreshing = False
-        self.changed.connect(self._note_choice)
+        self.changed.connect(self.settle)
         self.refresh()
 
     def refresh(self) -> None:
-        self._refreshing = True
         layers, previous = self._layers(), self.value
-        self._settled &= previous in layers
-        self.reset_choices()
-        if self._settled:
-            self.value = previous  # magicgui tells choices apart by name, and so loses a renamed one.
-        elif candidates := [layer for layer in layers if not is_result(layer)]:
-            self.value = self._guess(candidates)
-        self._refreshing = False
+        self._settled &= previous in layers or self.nullable
+        candidates = [layer for layer in layers if not is_result(layer)]
+        with self.changed.blocked():
+            self.reset_choices()
+            if self._settled:  # magicgui tells choices apart by name, and so loses a renamed one.
+                self.value = previous if previous in layers else None
+            elif candidates:
+                self.value = self._guess(candidates)
+        if self.value != previous:
+            settled = self._settled
+            self.changed.emit(self.value)
+            self._settled = settled
 
     def layer(self) -> Layer:
         if self.value is None:
-            raise InputError(f"{self.label}: there is no {self._kind.__name__} layer to choose. Add one first.")
+            kind = f"{self._kind.__name__} layer" if isinstance(self._kind, type) else "layer"
+            raise InputError(f"{self.label}: no {kind} is chosen. Add or choose one first.")
         return self.value
 
     def settle(self) -> None:
         """Stop guessing, as if the user had chosen."""
         self._settled = True
 
+    def unsettle(self) -> None:
+        self._settled = False
+
     def _layers(self) -> list[Layer]:
         return [layer for layer in self._viewer.layers if isinstance(layer, self._kind)]
-
-    def _note_choice(self) -> None:
-        self._settled |= not self._refreshing

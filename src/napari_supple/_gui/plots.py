@@ -35,9 +35,14 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
 
 
 class ScorePlot(Plot):
+    clicked_at = Signal(float)
+
     def __init__(self) -> None:
-        super().__init__("degrees of freedom (stiff to supple)", "score", 180)
-        self.setToolTip("Dots are the constant-flow samples; the star is the chosen smoothness.")
+        super().__init__("degrees of freedom (stiff to supple)", "score", 150)
+        self.setToolTip("Dots are the constant-flow samples; the star is the smoothness in use. Click to set it.")
+        self.setMouseEnabled(False, False)
+        self.hideButtons()
+        self.scene().sigMouseClicked.connect(self._pick)
         self.line = self.plot(pen=_LINE)
         self.samples = self.plot(pen=None, symbol="o", symbolSize=5, symbolPen=None, symbolBrush=_SAMPLE)
         self.chosen = self.plot(pen=None, symbol="star", symbolSize=17, symbolPen=None, symbolBrush=_CHOSEN)
@@ -54,6 +59,9 @@ class ScorePlot(Plot):
             self.getAxis("left").setLabel(curve.score_name)
             self.setXRange(curve.line[0, 0], curve.line[-1, 0], padding=0.05)
             self.setYRange(*curve.score_range, padding=0)
+
+    def _pick(self, event: pg.GraphicsScene) -> None:
+        self.clicked_at.emit(self.getViewBox().mapSceneToView(event.scenePos()).x())
 
 
 class EmbeddingPlot(Plot):

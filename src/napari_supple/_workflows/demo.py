@@ -15,6 +15,7 @@ from napari_supple._workflows.figures import embedding_figure, registration_figu
 from napari_supple._workflows.placed_image import PlacedImage
 from napari_supple._workflows.register_images import register_images
 from napari_supple._workflows.summaries import describe_embedding, describe_registration
+from napari_supple._workflows.warp_images import warp_image
 
 FILES = ("reference.png", "moving.png", "warped.png", "registration.png", "embedding.png", "summary.json")
 
@@ -34,13 +35,14 @@ def write_demo(folder: Path, progress: Progress, *, overwrite: bool) -> dict[str
 
 def _register_sections(folder: Path, progress: Progress) -> dict[str, Any]:
     pair = data.sections()
-    reference = PlacedImage((pair.reference_image,), pair.reference_grid, rgb=True)
-    moving = PlacedImage((pair.moving_image,), pair.moving_grid, rgb=True)
-    result = register_images(reference, moving, (pair.reference_points, pair.moving_points), progress)
-    for name, image in (("reference", reference), ("moving", moving), ("warped", result.warped)):
+    reference = PlacedImage((pair.reference_image,), pair.reference_grid, (0, 1), rgb=True)
+    moving = PlacedImage((pair.moving_image,), pair.moving_grid, (0, 1), rgb=True)
+    registration = register_images(reference, moving, (pair.reference_points, pair.moving_points), progress)
+    warped = warp_image(moving, registration.transform, [reference.grid], progress, order=1, fill=0)
+    for name, image in (("reference", reference), ("moving", moving), ("warped", warped)):
         iio.imwrite(folder / f"{name}.png", image.levels[0])
-    registration_figure(reference, moving, result).savefig(folder / "registration.png")
-    registration, points = result.registration, pair.reference_points
+    registration_figure(reference, moving, warped, registration).savefig(folder / "registration.png")
+    points = pair.reference_points
     between = ((points[:, None] + points) / 2)[np.triu_indices(len(points), 1)]
     true_error = float(np.linalg.norm(registration.transform(between) - pair.truth(between), axis=1).mean())
     return {

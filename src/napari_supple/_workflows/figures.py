@@ -4,25 +4,24 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from napari_supple._compute.core.arrays import Pixels
-from napari_supple._compute.core.grid import Grid
+from napari_supple._compute.registration.result import Registration
 from napari_supple._workflows.embed_and_average import EmbeddedStack
 from napari_supple._workflows.placed_image import PlacedImage
-from napari_supple._workflows.register_images import RegisteredPair
 from napari_supple._workflows.summaries import describe_embedding, describe_registration, score_curve
+from napari_supple._workflows.workbench.composite import checkerboard
 
-_CHECKERS = 8
 
-
-def registration_figure(reference: PlacedImage, moving: PlacedImage, result: RegisteredPair) -> Figure:
+def registration_figure(
+    reference: PlacedImage, moving: PlacedImage, warped: PlacedImage, registration: Registration
+) -> Figure:
     """For two 2D images with the same channels."""
-    registration = result.registration
     figure = Figure(figsize=(15, 4.2), layout="constrained")
     figure.suptitle(describe_registration(registration)[0])
     *panels, plot = figure.subplots(1, 4)
     pictures = (
         reference.levels[0],
         moving.levels[0],
-        _checkerboard(reference.levels[0], result.warped.levels[0], reference.grid),
+        checkerboard(reference.levels[0], warped.levels[0]),
     )
     for panel, picture, title in zip(
         panels, pictures, ("Reference", "Moving", "Reference and warped, chequered"), strict=True
@@ -42,13 +41,6 @@ def registration_figure(reference: PlacedImage, moving: PlacedImage, result: Reg
         plot.set(xlabel="degrees of freedom (stiff to supple)", ylabel=curve.score_name, ylim=curve.score_range)
         plot.legend()
     return figure
-
-
-def _checkerboard(first: Pixels, second: Pixels, grid: Grid) -> Pixels:
-    odd = (np.indices(grid.shape) // -(-max(grid.shape) // _CHECKERS)).sum(axis=0) % 2 == 1
-    mixed = first.copy()
-    mixed[odd] = second[odd]
-    return mixed
 
 
 def embedding_figure(stack: Pixels, result: EmbeddedStack, frame: int) -> Figure:

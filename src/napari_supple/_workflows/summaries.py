@@ -1,17 +1,21 @@
 """Results in plain words and as curves, the same for every front end."""
 
 import math
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from napari_supple._compute.core.arrays import Floats
 from napari_supple._compute.core.grid import Grid
-from napari_supple._compute.core.wording import counted
+from napari_supple._compute.core.wording import counted, numbered
 from napari_supple._compute.registration.doubts import MODEL_NAMES
 from napari_supple._compute.registration.result import Registration
 from napari_supple._workflows.embed_and_average import EmbeddedStack
 
+_PAIR_LIST = re.compile(r"\b[Pp]airs? \d+(, \d+)*( and \d+( more)?)?")
+_ROW = re.compile(r"\b\d+\b(?! more)")
 _SCORE_NAMES = {"photometric": "image difference", "photometric-correlation": "1 - |correlation|"}
 
 
@@ -22,7 +26,7 @@ def unit_of(grid: Grid | None) -> str:
     return grid.unit or "world units"
 
 
-def _rounded(value: float) -> str:
+def rounded(value: float) -> str:
     return np.format_float_positional(value, 3, fractional=False, trim="-") if value > 1e-9 else "0"
 
 
@@ -32,26 +36,31 @@ def describe_spacing(grid: Grid) -> str:
     ('2.5 x 1.37 mm', 'not calibrated')
     """
     unit = unit_of(grid)
-    return "not calibrated" if unit == "px" else f"{' x '.join(map(_rounded, grid.spacing))} {unit}"
+    return "not calibrated" if unit == "px" else f"{' x '.join(map(rounded, grid.spacing))} {unit}"
 
 
-def describe_registration(registration: Registration) -> list[str]:
-    """A headline, then details and notes."""
+def describe_registration(registration: Registration, names: Sequence[str] | None = None) -> list[str]:
+    """A headline, then details and notes. Pairs are called by `names`, or else by their rows."""
     transform, error = registration.transform, registration.expected_error
     headline = (
-        "Error unknown" if math.isnan(error) else f"Expected error {_rounded(error)} {unit_of(transform.moving_grid)}"
+        "Error unknown" if math.isnan(error) else f"Expected error {rounded(error)} {unit_of(transform.moving_grid)}"
     )
-    suspects = int(registration.suspects.sum())
-    blame = counted(suspects, "suspect pair") if suspects else "no suspect pairs"
+    suspects = np.flatnonzero(registration.suspects)
+    blame = (
+        f"{numbered('pair', suspects)} look{'s' * (len(suspects) == 1)} wrong" if suspects.size else "no suspect pairs"
+    )
     pairs = counted(len(registration.weights), "pair")
     model = f"{MODEL_NAMES[registration.model].capitalize()} in {transform.ndim}D from {pairs}"
     if registration.model == "ffd":
         model += f", with {registration.degrees_of_freedom:.1f} degrees of freedom"
-    return [
+    lines = [
         f"{headline}; {blame}; {'folds' if registration.folded_fraction else 'no folds'}.",
         f"{model}.",
         *registration.notes,
     ]
+    if names is None:
+        return lines
+    return [_PAIR_LIST.sub(lambda found: _ROW.sub(lambda row: names[int(row[0])], found[0]), line) for line in lines]
 
 
 def describe_embedding(result: EmbeddedStack) -> list[str]:
@@ -74,6 +83,10 @@ class ScoreCurve:
     samples: Floats
     chosen: Floats
     score_name: str
+    regularizations: Floats
+
+    def regularization_at(self, degrees_of_freedom: float) -> float:
+        return math.exp(np.interp(degrees_of_freedom, self.line[:, 0], np.log(self.regularizations)))
 
     @property
     def score_range(self) -> tuple[float, float]:
@@ -92,7 +105,8 @@ def score_curve(registration: Registration) -> ScoreCurve | None:
     samples = np.column_stack([search.degrees_of_freedom, search.scores])
     chosen = np.array([[registration.degrees_of_freedom, search.score]])
     line = np.vstack([samples, chosen, np.column_stack([search.backbone_degrees_of_freedom, search.backbone_scores])])
-    line = line[np.argsort(line[:, 0])]
+    values = np.concatenate([search.regularizations, [search.regularization], search.backbone_regularizations])
+    order = [row for row in np.argsort(-values) if np.isfinite(line[row, 1])]
     error_name = f"held-out score ({unit_of(registration.transform.moving_grid)}{'²' * settings.squared})"
     name = _SCORE_NAMES.get(settings.criterion, error_name) if isinstance(settings.criterion, str) else "score"
-    return ScoreCurve(line[np.isfinite(line[:, 1])], samples[np.isfinite(samples[:, 1])], chosen, name)
+    return ScoreCurve(line[order], samples[np.isfinite(samples[:, 1])], chosen, name, values[order])
