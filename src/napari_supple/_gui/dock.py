@@ -112,11 +112,15 @@ class Dock(QScrollArea):
         # napari closes a dock by taking its parent away, and may never delete it.
         if event.type() == QEvent.Type.ParentChange and self.parent() is None:
             self.shut()
+            self.deleteLater()
         super().changeEvent(event)
 
     def shut(self) -> None:
         """Called when the dock is closed."""
         self.job.cancel()
+        for emitter in (self.viewer.layers.events, self.viewer.events, self.viewer.dims.events):
+            for event in emitter.emitters.values():
+                event.disconnect(self)
 
     def sizeHint(self) -> QSize:
         return QSize(350, 700)

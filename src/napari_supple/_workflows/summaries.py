@@ -45,11 +45,13 @@ def describe_registration(registration: Registration, names: Sequence[str] | Non
     headline = (
         "Error unknown" if math.isnan(error) else f"Expected error {rounded(error)} {unit_of(transform.moving_grid)}"
     )
-    suspects = np.flatnonzero(registration.suspects)
+    suspects = np.flatnonzero(registration.suspects & ~registration.automatic)
     blame = (
         f"{numbered('pair', suspects)} look{'s' * (len(suspects) == 1)} wrong" if suspects.size else "no suspect pairs"
     )
     pairs = counted(len(registration.weights), "pair")
+    if n_automatic := np.count_nonzero(registration.automatic):
+        pairs += f", {n_automatic} of them automatic"
     model = f"{MODEL_NAMES[registration.model].capitalize()} in {transform.ndim}D from {pairs}"
     if registration.model == "ffd":
         model += f", with {registration.degrees_of_freedom:.1f} degrees of freedom"

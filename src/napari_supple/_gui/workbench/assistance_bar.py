@@ -60,14 +60,15 @@ class AssistanceBar(QWidget):
         assistant = self._assistant()
         self._dock.job.start(assistant.find, partial(self._add, assistant, self._bench.history))
 
-    def _add(self, assistant: Assistant, history: object, found: Registration) -> None:
+    def _add(self, assistant: Assistant, history: object, found: Registration | str) -> None:
         if history is not self._bench.history or assistant.geometries != self._bench.geometries:
             self._dock.say("The images or the session changed meanwhile, so no match was added.")
-        elif n_matches := assistant.add_matches(self._bench, found):
+        elif isinstance(found, str):
+            self._dock.say(found)
+        else:
+            n_matches = assistant.add_matches(self._bench, found)
             self._dock.say(f"Added {counted(n_matches, 'automatic pair')}. Undo or Unmatch removes them.")
             self._bench.show(picking=False)
-        else:
-            self._dock.say(*found.notes[:1] or ("No match was found.",))
 
     def _unmatch(self) -> None:
         self._bench.delete({pair.id for pair in self._bench.pairs if pair.automatic})

@@ -1,6 +1,5 @@
 """The dock. It wires the workbench to its views, and refreshes them once napari has finished an event."""
 
-from contextlib import suppress
 from functools import partial
 
 from napari.layers import Layer, Points
@@ -155,15 +154,11 @@ class RegisterWidget(Dock):
         self.images.changed.connect(self.canvases.follow_images)
         events = self.viewer.layers.events
         for event in (events.inserted, events.removed, events.renamed, self.viewer.events.theme):
-            event.connect(self._on_viewer_event)
+            event.connect(self._refresh_soon)
         self.controls.adopt.clicked.connect(self._refresh_soon)
         self.adoption.button.clicked.connect(self.adopt)
 
-    def _on_viewer_event(self, _: object) -> None:
-        with suppress(RuntimeError):  # Qt may have deleted the dock with its window.
-            self._refresh_soon()
-
-    def _refresh_soon(self) -> None:
+    def _refresh_soon(self, _: object = None) -> None:
         self._timer.start(0)
 
     def _refresh_when_still(self) -> None:

@@ -26,10 +26,13 @@ class Assistant:
     geometries: Sequence[Geometry]
     positions: Sequence[Point]
 
-    def refine(self, problem: Problem, progress: Progress) -> Registration:
+    def refine(self, problem: Problem, progress: Progress) -> Registration | str:
+        """The reason, if the warp is best left as it is."""
         from napari_supple._compute.matching.refine import refine_registration
 
-        return refine_registration(problem.solve(progress).registration, progress=progress, **self._arguments())
+        rough = problem.solve(progress).registration
+        refined = refine_registration(rough, progress=progress, **self._arguments())
+        return refined.notes[0] if refined.transform is rough.transform else refined
 
     def find(self, progress: Progress) -> Registration:
         from napari_supple._compute.matching.find import find_landmarks
@@ -57,8 +60,8 @@ class Assistant:
             Pair(bench.take_id(), name, (self._point(0, reference), self._point(1, moving)), automatic=True)
             for name, (reference, moving) in zip(names, worlds, strict=False)
         ]
-        if matches:
-            bench.replace_pairs([*kept, *matches])
+        bench.replace_pairs([*kept, *matches])
+        bench.set_options(regularization=None, criterion="leave-one-out")  # They were chosen for the clicks alone.
         return len(matches)
 
     def _point(self, side: int, world: Any) -> Point:
