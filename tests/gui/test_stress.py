@@ -49,7 +49,6 @@ def test_cancelling_removing_and_closing_at_random_moments(viewer, seed):
     def remove_a_layer():
         if len(viewer.layers):
             viewer.layers.pop(int(rng.integers(len(viewer.layers))))
-            viewer.screenshot(flash=False)  # Some GL drivers crash unless there is a draw between removing and adding.
 
     def rename_a_layer():
         for layer in list(viewer.layers)[:1]:

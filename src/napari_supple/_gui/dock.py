@@ -10,6 +10,7 @@ from superqt import QCollapsible
 
 from napari_supple._compute.core.errors import Cancelled, InputError
 from napari_supple._gui.background import JobControls
+from napari_supple._gui.gl_guard import guard_removals
 from napari_supple._gui.layer_choice import LayerChoice
 from napari_supple._gui.plots import Plot
 
@@ -80,6 +81,7 @@ class Dock(QScrollArea):
     def __init__(self, viewer: ViewerModel, action: str) -> None:
         super().__init__()
         self.viewer = getattr(viewer, "__wrapped__", viewer)  # Layers seen through napari's proxy fail `is`.
+        guard_removals(self.viewer)
         self.job = JobControls(action, self._report_failure)
         self.job.run_button.clicked.connect(self.run)
         self.headline, self.details = text_label("font-weight: bold"), text_label()

@@ -51,7 +51,7 @@ def show_result(viewer: ViewerModel, layer: Layer, inputs: Sequence[Layer], *, a
     """Add `layer` just `above` the given ones, or on top, and return the layer that shows it.
 
     The last result of that name is updated instead, unless it was renamed or edited, or is one of the `inputs`.
-    It is never removed: removing layers makes napari stall, and with some GL drivers crash.
+    It is never removed: removing a layer stalls napari.
     """
     name = layer.name
     for old in viewer.layers:

@@ -190,7 +190,6 @@ def test_closing_the_dock_stops_the_job(viewer, shifted, held, qtbot):
 def test_removing_the_layers_in_mid_run_is_harmless(viewer, shifted, held, image):
     shifted.dock.run()
     viewer.layers.clear()
-    viewer.screenshot(flash=False)
     held[0].set()
     settle(shifted.dock)
     np.testing.assert_array_equal(viewer.layers["b warped"].data[:-2, :-3], image[:-2, :-3])

@@ -114,7 +114,6 @@ def test_the_whole_story(viewer, start, tmp_path, sample, layout):
     pairs, headline = [(p.name, p.points) for p in bench.pairs], dock.headline.text()
     viewer.window.remove_dock_widget(dock)
     viewer.layers.clear()
-    viewer.screenshot(flash=False)  # Some GL drivers crash unless there is a draw between removing and adding.
     viewer.open(saved, plugin="napari-supple")
     again = User(viewer.window.add_plugin_dock_widget("napari-supple", "Register with landmarks")[1])
     assert [(p.name, p.points) for p in again.bench.pairs] == pairs

@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QCheckBox, QHBoxLayout, QPushButton, QSplitter, QVBox
 from superqt import QDoubleRangeSlider, QElidingLabel
 
 from napari_supple._gui.dock import text_label
+from napari_supple._gui.gl_guard import guard_removals
 from napari_supple._gui.layer_adapter import Place, levels_of
 from napari_supple._gui.result_layers import Source
 from napari_supple._gui.workbench.actions import button_for
@@ -27,6 +28,7 @@ class Pane(QWidget):
         super().__init__()
         self.side, self.viewer = side, ViewerModel()
         self.canvas = QtViewer(self.viewer)
+        guard_removals(self.viewer)
         levels = levels_of(source)
         self.image = self.viewer.add_image(
             list(levels) if source.multiscale else levels[0],
