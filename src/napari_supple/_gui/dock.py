@@ -10,6 +10,7 @@ from superqt import QCollapsible
 
 from napari_supple._compute.core.errors import Cancelled, InputError
 from napari_supple._gui.background import JobControls
+from napari_supple._gui.gl_guard import guard_removals
 from napari_supple._gui.layer_choice import LayerChoice
 from napari_supple._gui.plots import Plot
 
@@ -80,6 +81,7 @@ class Dock(QScrollArea):
     def __init__(self, viewer: ViewerModel, action: str) -> None:
         super().__init__()
         self.viewer = getattr(viewer, "__wrapped__", viewer)  # Layers seen through napari's proxy fail `is`.
+        guard_removals(self.viewer)
         self.job = JobControls(action, self._report_failure)
         self.job.run_button.clicked.connect(self.run)
         self.headline, self.details = text_label("font-weight: bold"), text_label()
@@ -112,11 +114,15 @@ class Dock(QScrollArea):
         # napari closes a dock by taking its parent away, and may never delete it.
         if event.type() == QEvent.Type.ParentChange and self.parent() is None:
             self.shut()
+            self.deleteLater()
         super().changeEvent(event)
 
     def shut(self) -> None:
         """Called when the dock is closed."""
         self.job.cancel()
+        for emitter in (self.viewer.layers.events, self.viewer.events, self.viewer.dims.events):
+            for event in emitter.emitters.values():
+                event.disconnect(self)
 
     def sizeHint(self) -> QSize:
         return QSize(350, 700)
