@@ -10,14 +10,16 @@ import numpy as np
 from napari_supple import data
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.progress import Progress
-from napari_supple._workflows.embed_and_average import embed_and_average
-from napari_supple._workflows.figures import embedding_figure, registration_figure
+from napari_supple._compute.manifold.averaging import average_frames
+from napari_supple._compute.manifold.embedding import embed_stack
+from napari_supple._workflows import figures
+from napari_supple._workflows.jobs.embed import describe
 from napari_supple._workflows.placed_image import PlacedImage
 from napari_supple._workflows.register_images import register_images
-from napari_supple._workflows.summaries import describe_embedding, describe_registration
+from napari_supple._workflows.summaries import describe_registration
 from napari_supple._workflows.warp_images import warp_image
 
-FILES = ("reference.png", "moving.png", "warped.png", "registration.png", "embedding.png", "summary.json")
+FILES = ("reference.png", "moving.png", "warped.png", "registration.png", "embedding.png", "averaging.png", "summary.json")
 
 
 def write_demo(folder: Path, progress: Progress, *, overwrite: bool) -> dict[str, Any]:
@@ -41,7 +43,10 @@ def _register_sections(folder: Path, progress: Progress) -> dict[str, Any]:
     warped = warp_image(moving, registration.transform, [reference.grid], progress, order=1, fill=0)
     for name, image in (("reference", reference), ("moving", moving), ("warped", warped)):
         iio.imwrite(folder / f"{name}.png", image.levels[0])
-    registration_figure(reference, moving, warped, registration).savefig(folder / "registration.png")
+    names = [str(row) for row in range(len(pair.reference_points))]
+    figure = figures.images_figure(reference, moving, registration, names, progress)
+    figure.suptitle(describe_registration(registration)[0])
+    figure.savefig(folder / "registration.png")
     points = pair.reference_points
     between = ((points[:, None] + points) / 2)[np.triu_indices(len(points), 1)]
     true_error = float(np.linalg.norm(registration.transform(between) - pair.truth(between), axis=1).mean())
@@ -60,15 +65,20 @@ def _register_sections(folder: Path, progress: Progress) -> dict[str, Any]:
 
 def _embed_heart(folder: Path, progress: Progress) -> dict[str, Any]:
     movie = data.heart()
-    result = embed_and_average(movie.stack, progress)
-    embedding_figure(movie.stack, result, len(movie.stack) // 2).savefig(folder / "embedding.png")
-    before, after = (float(np.sqrt(np.mean((frames - movie.clean) ** 2))) for frames in (movie.stack, result.averaged))
+    embedding = embed_stack(movie.stack, progress=progress)
+    averaged = average_frames(movie.stack, embedding, progress=progress)
+    figures.embedding_figure(embedding, describe(embedding)[0]).savefig(folder / "embedding.png")
+    shown = [np.asarray(frames, float) for frames in (movie.stack, averaged)]
+    middles = [frames[len(frames) // 2] for frames in shown], [frames[:, frames.shape[1] // 2] for frames in shown]
+    figures.denoising_figure(*middles, 0).savefig(folder / "averaging.png")
+    before, after = (float(np.sqrt(np.mean((frames - movie.clean) ** 2))) for frames in shown)
     return {
         "summary": [
-            *describe_embedding(result),
-            f"RMS error against the clean movie: {before:.0f} before, {after:.0f} after.",
+            *describe(embedding),
+            *embedding.notes,
+            f"RMS error against the clean movie: {before:.0f} before averaging alike frames, {after:.0f} after.",
         ],
-        "residual_variance": result.embedding.residual_variance.tolist(),
+        "residual_variance": embedding.residual_variance.tolist(),
         "rms_error_before": before,
         "rms_error_after": after,
     }

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from napari_supple import io
+from napari_supple.io.embedding_file import read_embedding
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.grid import Grid
 from napari_supple._compute.core.progress import Progress
@@ -43,7 +44,7 @@ def run(job: Convert, outcome: Outcome, progress: Progress) -> None:
         case "embedding":
             from napari_supple._workflows.jobs.embed import save_embedding
 
-            save_embedding(output, _checked(job, "embedding", "table", "figure"), io.read_embedding(path))
+            save_embedding(output, _checked(job, "embedding", "table", "figure"), read_embedding(path))
         case _:
             found = open_points_or_pairs(path, job)
             if isinstance(found, io.Landmarks):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from napari_supple import io
+from napari_supple.io.embedding_file import read_embedding
 from napari_supple._compute.core.arrays import is_lazy
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.core.wording import counted
@@ -22,7 +23,7 @@ def run(job: Denoise, outcome: Outcome, progress: Progress) -> None:
     stack = Stack.open(path, job, job.frame_axis)
     note_image(outcome, path, stack.image)
     rehearse(output, stack.image, job)
-    embedding = io.read_embedding(job.embedding) if job.embedding else None
+    embedding = read_embedding(job.embedding) if job.embedding else None
     frames, channel_axis = stack.frames(), stack.channel_axis or False
     noise = estimate_noise(frames, channel_axis=channel_axis, progress=progress)
     options = job.picked("quality", "strength", "metric", "rician")

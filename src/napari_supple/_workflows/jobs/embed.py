@@ -17,6 +17,8 @@ from napari_supple._workflows.jobs.outputs import rehearse, save_image
 from napari_supple._workflows.jobs.settings import Embed
 from napari_supple._workflows.jobs.stacks import Stack
 from napari_supple.io.atomic import replacing
+from napari_supple.io.embedding_file import feature_table, write_embedding
+from napari_supple._workflows.jobs.tables import write_columns
 
 KINDS = "table", "embedding", "figure", "image"
 OPTIONS = "n_components", "n_neighbors", "metric", "method", "smoothing", "threshold"
@@ -69,8 +71,10 @@ def facts_of(embedding: Embedding) -> dict[str, object]:
 
 
 def save_embedding(path: Path, kind: str, embedding: Embedding) -> None:
-    if kind != "figure":
-        io.write_embedding(path, embedding)
+    if path.suffix.lower() == ".tsv":
+        write_columns(path, {name: column.tolist() for name, column in feature_table(embedding).items()})
+    elif kind != "figure":
+        write_embedding(path, embedding)
     else:
         from napari_supple._workflows.figures import embedding_figure
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from napari_supple import io
+from napari_supple.io.embedding_file import read_embedding
 from napari_supple._compute.core.grid import Grid
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.core.wording import counted
@@ -97,7 +98,7 @@ def _session(path: Path, job: Info, outcome: Outcome) -> Facts:
 def _embedding(path: Path, job: Info, outcome: Outcome) -> Facts:
     from napari_supple._workflows.jobs.embed import facts_of
 
-    embedding = io.read_embedding(path)
+    embedding = read_embedding(path)
     outcome.note(embedding.notes)
     settings = {"metric": embedding.settings.metric, "method": embedding.settings.method}
     return {"shape": embedding.coordinates.shape, **settings, **facts_of(embedding)}

@@ -1,6 +1,6 @@
 """What each verb takes. The flags, the columns of a batch table and a copied command all carry these names."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -66,7 +66,14 @@ class Job(BaseModel):
 
     def seen_from(self, folder: Path) -> Self:
         """With relative paths starting at `folder`."""
-        moved = {name: tuple(folder / path.expanduser() for path in paths) for name, paths in self._paths().items()}
+        return self._with_paths(lambda path: folder / path.expanduser())
+
+    def by_name(self) -> Self:
+        """With every path cut to its last part."""
+        return self._with_paths(lambda path: Path(path.name))
+
+    def _with_paths(self, change: Callable[[Path], Path]) -> Self:
+        moved = {name: tuple(map(change, paths)) for name, paths in self._paths().items()}
         return self.model_copy(
             update={name: paths[0] if isinstance(getattr(self, name), Path) else paths for name, paths in moved.items()}
         )
