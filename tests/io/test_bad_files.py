@@ -93,6 +93,7 @@ def test_a_cut_tiff_is_not_a_shorter_stack(tmp_path, options, kept):
 def test_absurd_sizes(tmp_path):
     for name, old, new in [
         ("a.mha", b"DimSize = 50 40", b"DimSize = 900000 900000"),
+        ("b.mha", b"NDims = 2", b"NDims = 99999"),
         ("a.nrrd", b"sizes: 50 40", b"sizes: 900000 900000"),
         ("a.nii", struct.pack("<3h", 2, 50, 40), struct.pack("<3h", 2, 32000, 32000)),
         ("a.tif", struct.pack("<HHII", 256, 4, 1, 50), struct.pack("<HHII", 256, 4, 1, 2**31)),
@@ -100,7 +101,7 @@ def test_absurd_sizes(tmp_path):
     ]:
         io.write_image(path := tmp_path / name, PIXELS[0])
         path.write_bytes(path.read_bytes().replace(old, new, 1))
-        refused(io.read_image, path, "(claims|damaged)")
+        refused(io.read_image, path, "(claims|damaged|number of axes)")
     zarr.create_array(tmp_path / "a.zarr", shape=(10**12, 10**12), chunks=(1000, 1000), dtype="u1")
     refused(io.read_image, tmp_path / "a.zarr", "claims")
 

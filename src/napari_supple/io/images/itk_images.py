@@ -21,6 +21,7 @@ from napari_supple.io.units import length_unit
 
 _MET_TYPES = {"i1": "CHAR", "i2": "SHORT", "i4": "INT", "i8": "LONG_LONG", "f4": "FLOAT", "f8": "DOUBLE"}
 _MET_TYPES |= {f"u{code[1]}": f"U{name}" for code, name in _MET_TYPES.items() if code[0] == "i"}
+_MET_LINE = re.compile(r"[^=]{1,200}=.{0,30000}", re.DOTALL)
 _HEADER_BYTES = 2**20
 
 
@@ -32,6 +33,9 @@ def _header(path: Path) -> tuple[dict[str, str], int]:
     if end is None:
         raise ValueError("it has no complete header")
     fields = re.findall(r"^([^#:=\n]+)(?::=|[:=])(.*)$", start[: end.end()], re.MULTILINE)
+    lines = start[: end.end()].split("\n")
+    if not start.startswith("NRRD") and not all(map(_MET_LINE.fullmatch, filter(str.strip, lines))):
+        raise ValueError("its header has a line that is not 'name = value'")
     for key, value in fields:
         if key.replace(" ", "").lower().endswith("datafile"):
             check_relative(value.strip())
@@ -45,14 +49,22 @@ def _data_file(path: Path, fields: dict[str, str]) -> Path:
     return path if name.upper() == "LOCAL" else path.parent / name
 
 
+def _check_counts(fields: dict[str, str], is_nrrd: bool) -> None:
+    """ITK's MetaImage reader trusts these, and takes the whole process down if they are wrong."""
+    sizes = fields["sizes" if is_nrrd else "dimsize"].split()
+    if fields["dimension" if is_nrrd else "ndims"] != str(len(sizes)) or not 2 <= len(sizes) <= 4 + is_nrrd:
+        raise ValueError(f"its header gives {len(sizes)} sizes, which is not its number of axes or not 2 to 4")
+    if min(map(int, sizes)) < 1 or not 1 <= int(fields.get("elementnumberofchannels", 1)) <= 2**16:
+        raise ValueError("its header claims an impossible size")
+
+
 def _read(path: Path, series: str | None) -> Image:
     import SimpleITK
 
     sitk: Any = SimpleITK
     fields, end = _header(path)
     source, is_nrrd = _data_file(path, fields), "sizes" in fields
-    if not is_nrrd and not {"ndims", "dimsize", "elementtype"} <= set(fields):
-        raise ValueError("it has no complete header")
+    _check_counts(fields, is_nrrd)
     held = source.stat().st_size - (end if source == path else 0)
     encoding = fields.get("encoding", "gzip" if fields.get("compresseddata", "").lower() == "true" else "raw")
     sizes = [int(size) for size in fields["sizes" if is_nrrd else "dimsize"].split()]

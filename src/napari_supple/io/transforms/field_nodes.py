@@ -30,14 +30,19 @@ def field_nodes(transform: Transform, tolerance: float) -> tuple[Grid, float]:
     # A chord misses a curve by at most an eighth of its second difference.
     bends = [np.linalg.norm(np.diff(values, 2, axis), axis=-1) / 8 for axis in range(ndim)]
     bends = [np.pad(bend, [(int(n == axis),) * 2 for n in range(ndim)], "edge") for axis, bend in enumerate(bends)]
-    worst = max(float(np.sum(bends, axis=0).max()), 1e-300)
+    misses = np.sum(bends, axis=0)
 
     corners = apply_affine(spline.lattice.from_world, (image or spline.lattice.cell_grid).corners())
-    low = np.minimum(corners.min(axis=0), 0) - _MARGIN * cells.max()
-    high = np.maximum(corners.max(axis=0), cells) + _MARGIN * cells.max()
-    affordable = math.floor((_MOST_NODES / np.prod(high - low)) ** (1 / ndim))
-    parts = math.ceil(math.sqrt(worst / tolerance))
-    if parts > affordable:  # Then a huge file would not meet the tolerance either, and a node a pixel will do.
+    # The whole fitted area if that is affordable, and else the image alone.
+    for covered in (np.vstack([corners, 0 * cells, cells]), corners):
+        margin = _MARGIN * np.ptp(covered, axis=0).max()
+        low, high = covered.min(axis=0) - margin, covered.max(axis=0) + margin
+        starts, stops = np.clip(np.floor(low), 0, cells).astype(int), np.clip(np.ceil(high), 0, cells).astype(int)
+        worst = float(misses[tuple(map(slice, starts + 1, stops + 2))].max())
+        affordable = math.floor((_MOST_NODES / np.prod(high - low)) ** (1 / ndim))
+        if (parts := max(math.ceil(math.sqrt(worst / tolerance)), 1)) <= affordable:
+            break
+    else:  # A huge file would not meet the tolerance either, so a node a pixel will do.
         per_cell = spline.lattice.cell_grid.spacing.max() / (image.spacing.min() if image else 1)
         parts = max(min(math.ceil(per_cell), affordable), 1)
     first, last = np.floor(low * parts), np.ceil(high * parts)
