@@ -85,7 +85,7 @@ def test_a_doubtful_axis_is_asked_about_and_points_survive_the_answer(viewer, st
     for name in "ab":
         viewer.add_image(movie, name=name)
     user = start()
-    user.press(user.dock.pick)
+    user.press(user.dock.controls.pick)
     for spot in spots:
         for name, point in (("reference", spot), ("moving", 1.5 * spot)):
             viewer.layers[f"{name} landmarks"].add([2, *point])
@@ -154,4 +154,4 @@ def test_bad_input_is_explained(viewer, start, image):
     moving.value = reference.value
     settle(user.dock)
     assert "two different images" in user.dock.guide.text()
-    assert not user.dock.pick.isEnabled()
+    assert not user.dock.controls.pick.isEnabled()

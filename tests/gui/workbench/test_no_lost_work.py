@@ -111,7 +111,7 @@ def test_a_damaged_session_is_refused_with_its_cause(tmp_path, old, new, message
 
 def test_a_reopened_dock_goes_on_and_sees_edits_made_meanwhile(viewer, shifted, start):
     shifted.bench.update([2], pinned=True)
-    shifted.press(shifted.dock.pick)
+    shifted.press(shifted.dock.controls.pick)
     assert not viewer.layers["b"].visible
     viewer.window.remove_dock_widget(shifted.dock)
     assert [(layer.name, layer.visible) for layer in viewer.layers] == [
@@ -119,7 +119,7 @@ def test_a_reopened_dock_goes_on_and_sees_edits_made_meanwhile(viewer, shifted, 
     ]
     viewer.layers["b clicks"].remove([4])
     again = start()
-    assert again.points(MOVING) == pytest.approx(shifted.points(MOVING) | {"4": None})
+    assert again.points(MOVING) == shifted.points(MOVING) | {"4": None}
     assert again.bench.pairs[2].pinned
 
 
@@ -133,7 +133,7 @@ def test_renaming_and_removing_layers_loses_nothing(viewer, shifted, image):
     assert shifted.dock.images.choices[REFERENCE].current_choice == "x"
     shifted.dock.images.choices[MOVING].value = viewer.add_image(image, name="new")
     settle(shifted.dock)
-    shifted.press(shifted.dock.pick)
+    shifted.press(shifted.dock.controls.pick)
     assert shifted.bench.pairs == before
     np.testing.assert_array_equal(viewer.layers["moving landmarks"].data, [pair.points[MOVING] for pair in before])
 
@@ -145,7 +145,7 @@ def test_the_users_points_stay_where_they_are_drawn_when_an_image_moves(viewer, 
     np.testing.assert_allclose(shifted.points(REFERENCE)["0"], spots[0] - 5)
     viewer.layers["a clicks"].translate = (5, 5)
     settle(shifted.dock)
-    shifted.press(shifted.dock.undo)
+    shifted.press(shifted.dock.controls.undo)
     np.testing.assert_allclose(list(shifted.points(REFERENCE).values()), spots)
     np.testing.assert_array_equal(viewer.layers["a clicks"].data[:7], spots[:7])
 
@@ -190,7 +190,6 @@ def test_closing_the_dock_stops_the_job(viewer, shifted, held, qtbot):
 def test_removing_the_layers_in_mid_run_is_harmless(viewer, shifted, held, image):
     shifted.dock.run()
     viewer.layers.clear()
-    viewer.screenshot(flash=False)
     held[0].set()
     settle(shifted.dock)
     np.testing.assert_array_equal(viewer.layers["b warped"].data[:-2, :-3], image[:-2, :-3])
