@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from benchmarks import real_data
+from napari_supple._gui.stack.widget import StackWidget
 from napari_supple._gui.workbench.widget import RegisterWidget
 from tests.mouse import User
-from napari_supple._gui.stack_widget import StackWidget
 
 pytestmark = pytest.mark.skipif(real_data.ROOT is None, reason="SUPPLE_DATA is not set")
 

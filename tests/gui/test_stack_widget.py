@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from napari_supple._gui.stack_widget import StackWidget
 from qtpy.QtCore import QPointF, Qt
 
 from napari_supple import average_frames, data, embed_stack
 from napari_supple._gui.launch import open_demo
-from napari_supple._gui.stack_widget import StackWidget
 
 
 @pytest.fixture

@@ -20,6 +20,18 @@ def heart() -> list[LayerData]:
     return [(data.heart().stack, {"name": "heart", "rgb": False}, "image")]
 
 
+def gait() -> list[LayerData]:
+    return [(data.gait().stack, {"name": "gait", "rgb": False}, "image")]
+
+
+def bird() -> list[LayerData]:
+    return [(data.bird().stack, {"name": "bird", "rgb": False}, "image")]
+
+
+def breath_hold() -> list[LayerData]:
+    return [(data.breath_hold().stack, {"name": "breath hold", "rgb": False}, "image")]
+
+
 def _pair_layers(pair: data.ImagePair, noun: str, point_size: float) -> list[LayerData]:
     images: list[LayerData] = []
     landmarks: list[LayerData] = []

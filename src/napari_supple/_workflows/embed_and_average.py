@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from napari_supple._compute.core.arrays import ImageLike, Pixels, as_image
+from napari_supple._compute.core.arrays import ImageLike, Pixels
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.manifold.averaging import average_frames
 from napari_supple._compute.manifold.embedding import Embedding, embed_stack
-from napari_supple._compute.manifold.frames import as_stack, load
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +29,8 @@ def embed_and_average(
     n_average: int = 10,
     along: int | None = None,
 ) -> EmbeddedStack:
-    frames = load(as_stack(np.moveaxis(as_image("stack", stack), frame_axis, 0)), progress)
-    embedding = embed_stack(frames, n_components=n_components, n_neighbors=n_neighbors, progress=progress)
-    averaged = average_frames(frames, embedding, n_average=n_average, along=along, progress=progress)
-    return EmbeddedStack(embedding, np.moveaxis(averaged, 0, frame_axis), n_average, along, frame_axis)
+    embedding = embed_stack(
+        stack, n_components=n_components, n_neighbors=n_neighbors, frame_axis=frame_axis, progress=progress
+    )
+    averaged = average_frames(stack, embedding, n_average=n_average, along=along, progress=progress)
+    return EmbeddedStack(embedding, averaged, n_average, along, frame_axis)

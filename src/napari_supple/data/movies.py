@@ -55,23 +55,23 @@ def heart(seed: int = 0, *, n_frames: int = 240, size: int = 128) -> Movie:
     return Movie(stack, clean, contraction, uptake)
 
 
-def gait(seed: int = 0, *, n_frames: int = 200, size: int = 96) -> Cycles:
+def gait(seed: int = 0, *, n_frames: int = 270, size: int = 96) -> Cycles:
     """A figure that runs on a treadmill, a stride to about 27 frames, and wanders to and fro on it. uint8."""
     rng = np.random.default_rng(seed)
-    phase = np.cumsum(rng.normal(0.233, 0.012, n_frames)) % (2 * np.pi)
+    phase = np.cumsum(rng.normal(0.2361, 0.003, n_frames)) % (2 * np.pi)
     drift = (1 + np.sin(np.arange(n_frames) / 24 + rng.uniform(0, 2 * np.pi))) / 2
     pixels = np.linspace(-1, 1, size) + 1j * np.linspace(-1, 1, size)[:, None]  # x + iy, with y down.
     room = 60 + 15 * pixels.real + 50 * (np.abs(pixels.imag - 0.87) < 0.05)
     stack = np.empty((n_frames, size, size), np.uint8)
     for frame, (angle, shift) in enumerate(zip(phase, drift, strict=True)):
-        hip = 0.06 * (shift - 0.5) + 0.02j * np.cos(2 * angle)
+        hip = 0.04 * (shift - 0.5) + 0.02j * np.cos(2 * angle)
         neck = hip + 0.06 - 0.5j
         limbs = [(hip, neck, 0.11, 170), (neck + 0.03 - 0.2j, neck + 0.03 - 0.18j, 0.1, 200)]
         for side, brightness in ((angle + np.pi, 95), (angle, 230)):
-            swing, bend = 0.15 + 0.6 * np.sin(side), 0.75 + 0.65 * np.cos(side + 0.4)
+            swing, bend = 0.15 + 0.6 * np.sin(side), 0.95 + 0.85 * np.cos(side + 0.3)
             knee, elbow = hip + 0.42j * np.exp(-1j * swing), neck + 0.28j * np.exp(0.8j * np.sin(side))
             foot, hand = knee + 0.4j * np.exp(-1j * (swing - bend)), elbow + 0.25 * np.exp(0.8j * np.sin(side))
-            bones = (hip, knee, 0.08), (knee, foot, 0.06), (neck, elbow, 0.05), (elbow, hand, 0.045)
+            bones = (hip, knee, 0.1), (knee, foot, 0.08), (neck, elbow, 0.05), (elbow, hand, 0.045)
             limbs += [(*bone, brightness) for bone in bones]
         image = room.copy()
         for start, end, width, brightness in limbs:
@@ -83,7 +83,7 @@ def gait(seed: int = 0, *, n_frames: int = 200, size: int = 96) -> Cycles:
 def bird(seed: int = 0, *, n_frames: int = 180, size: int = 192) -> Cycles:
     """A dark bird on a bright sky. It flaps about every 13 frames, banks, and more than doubles in size. uint8."""
     rng = np.random.default_rng(seed)
-    phase = np.cumsum(rng.normal(0.47, 0.06, n_frames)) % (2 * np.pi)
+    phase = np.cumsum(rng.normal(0.4696, 0.005, n_frames)) % (2 * np.pi)
     drift = np.linspace(0, 1, n_frames)
     pixels = np.linspace(-1, 1, size) + 1j * np.linspace(-1, 1, size)[:, None]
     stack, heading = np.empty((n_frames, size, size), np.uint8), rng.uniform(0, 2 * np.pi)

@@ -13,7 +13,6 @@ from napari_supple._compute.core.arrays import Flags, Floats, Pixels
 from napari_supple._compute.core.grid import Grid
 
 
-
 @dataclass(frozen=True, eq=False)
 class ImagePair:
     """Two images of one object, with landmarks clicked about a pixel off.

@@ -78,7 +78,9 @@ def test_a_refit_compares_nothing_again(rng):
 
     refitted = embed_stack(stack, metric=metric).refit(n_neighbors=4, n_components=3)
     assert len(calls) == 190
-    np.testing.assert_allclose(refitted.coordinates, embed_stack(stack, n_neighbors=4, n_components=3).coordinates, atol=1e-4)
+    np.testing.assert_allclose(
+        refitted.coordinates, embed_stack(stack, n_neighbors=4, n_components=3).coordinates, atol=1e-4
+    )
 
 
 def test_blank_and_nan_frames_are_named_and_keep_their_numbers():
@@ -90,7 +92,9 @@ def test_blank_and_nan_frames_are_named_and_keep_their_numbers():
     assert np.isnan(embedding.coordinates[[0, 7, 9]]).all()
     assert (embedding.neighbors[[0, 7, 9]] == -1).all()
     np.testing.assert_allclose(embedding.coordinates[embedding.used], expected.coordinates)
-    np.testing.assert_array_equal(embedding.neighbors[embedding.used], np.flatnonzero(embedding.used)[expected.neighbors])
+    np.testing.assert_array_equal(
+        embedding.neighbors[embedding.used], np.flatnonzero(embedding.used)[expected.neighbors]
+    )
     assert len(embedding.order("fast")) == 37
     assert pickle.loads(pickle.dumps(embedding)).notes == embedding.notes
 
@@ -110,6 +114,14 @@ def test_precomputed_distances():
     found = embed_stack(image_distances(stack), metric="precomputed")
     np.testing.assert_allclose(found.coordinates, embed_stack(stack).coordinates, atol=0.05)
     assert has_note(found, "frame 5")
+
+
+def test_a_loop_that_too_few_neighbours_cut_open_is_reported(rng):
+    angles = np.tile(np.linspace(0, 5.9, 30), 5) + rng.normal(0, 0.04, 150)
+    torn = embed_stack(np.column_stack([np.cos(angles), np.sin(angles)]))
+    assert has_note(torn, "torn after frames 29, 59")
+    closed = torn.refit(n_neighbors=25)
+    assert (closed.is_loop, closed.notes) == (True, ())
 
 
 def test_two_frames():

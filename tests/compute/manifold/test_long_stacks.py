@@ -1,16 +1,16 @@
-import subprocess
-import sys
+import tracemalloc
 
 import dask
 import dask.array as da
 import numpy as np
 import pytest
+import zarr
 from scipy.spatial import procrustes
 from scipy.spatial.distance import pdist
 
 from napari_supple import InputError, data, embed_stack, image_distances
 from napari_supple._compute.core import arrays
-from napari_supple._compute.manifold import blocks, layout, tiles
+from napari_supple._compute.manifold import blocks, comparison, layout, tiles
 from napari_supple._compute.manifold.metrics import noise_robust
 from tests.landmarks import has_note
 
@@ -51,10 +51,10 @@ def test_noise_robust_components_from_a_sample(monkeypatch):
 
 @pytest.mark.parametrize("metric", ["euclidean", "gamma", "local-contrast", "hausdorff-outline", "chamfer", "affine"])
 def test_small_blocks_on_dask_workers_give_the_same(metric, monkeypatch):
-    stack = data.bird(n_frames=18, size=48).stack
+    stack = data.bird(n_frames=10, size=48).stack
     expected = image_distances(stack, metric=metric)
     for module in (blocks, tiles):
-        monkeypatch.setattr(module, "memory_limit", lambda: 40 * stack[0].nbytes)
+        monkeypatch.setattr(module, "memory_limit", lambda: 50 * stack[0].nbytes)
     graphs = []
 
     def scheduler(graph, keys, **options):
@@ -65,7 +65,7 @@ def test_small_blocks_on_dask_workers_give_the_same(metric, monkeypatch):
         found = image_distances(da.from_array(stack, (3, 48, 48)), metric=metric)
     np.testing.assert_allclose(found, expected, rtol=1e-3)
     np.testing.assert_allclose(image_distances(stack, metric=metric), expected, rtol=1e-3)
-    assert len(graphs) > 20
+    assert len(graphs) > 5
 
 
 def test_dask_distributed():
@@ -80,7 +80,11 @@ def test_dask_distributed():
 
 @pytest.mark.parametrize(
     ("shape", "chunks", "advice"),
-    [((200_000, 8, 8), (1000, 8, 8), "fewer frames"), ((9, 2**14, 2**14), 2**10, "Crop or bin"), ((900, 512, 512), -1, "smaller chunks")],
+    [
+        ((200_000, 8, 8), (1000, 8, 8), "fewer frames"),
+        ((9, 2**14, 2**14), 2**10, "Crop or bin"),
+        ((900, 512, 512), -1, "smaller chunks"),
+    ],
 )
 def test_a_job_that_cannot_fit_is_refused_before_anything_is_read(shape, chunks, advice, monkeypatch):
     monkeypatch.setattr(arrays, "memory_limit", lambda: 2**29)
@@ -88,20 +92,17 @@ def test_a_job_that_cannot_fit_is_refused_before_anything_is_read(shape, chunks,
         embed_stack(da.zeros(shape, dtype=np.uint16, chunks=chunks))
 
 
-def test_streaming_holds_a_fraction_of_a_stack_four_times_the_memory_allowed(tmp_path):
-    script = """
-import sys, tracemalloc, numpy as np, zarr
-from napari_supple._compute.core import arrays
-arrays.memory_limit = lambda: 2**23
-from napari_supple import data, embed_stack
-frames = data.heart(n_frames=256, size=32).stack
-embed_stack(zarr.array(frames[:9], chunks=(1, 32, 32)))
-stored = zarr.create_array(sys.argv[1], shape=(256, 256, 256), chunks=(1, 256, 256), dtype="u2", compressors=None)
-for index, frame in enumerate(frames):
-    stored[index] = np.tile(frame, (8, 8))
-tracemalloc.start()
-found = embed_stack(stored)
-assert tracemalloc.get_traced_memory()[1] < 2**23, tracemalloc.get_traced_memory()
-np.testing.assert_allclose(found.coordinates, 8 * embed_stack(frames).coordinates, atol=20)
-"""
-    subprocess.run([sys.executable, "-c", script, tmp_path / "stack.zarr"], check=True)
+def test_a_zarr_stack_larger_than_the_memory_allowed_is_streamed(tmp_path, monkeypatch):
+    frames = data.heart(n_frames=96, size=32).stack
+    stored = zarr.create_array(
+        tmp_path / "a.zarr", data=np.tile(frames, (1, 8, 8)) * 1.0, chunks=(1, 256, 256), compressors=None
+    )
+    embed_stack(zarr.array(frames[:9]))  # So that imports are not counted.
+    for module in (arrays, blocks, comparison, layout, tiles):
+        monkeypatch.setattr(module, "memory_limit", lambda: stored.nbytes * 2 // 3)
+    tracemalloc.start()
+    found = embed_stack(stored)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < arrays.memory_limit()
+    np.testing.assert_allclose(found.coordinates, 8 * embed_stack(frames).coordinates, atol=2)

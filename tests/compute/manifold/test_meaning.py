@@ -45,7 +45,7 @@ def test_no_beat_and_no_loop_are_found_where_there_is_none(rng):
 
 
 def test_a_shuffled_loop_still_has_its_phase(rng):
-    movie, order = data.gait(size=48), rng.permutation(200)
+    movie, order = data.gait(size=48), rng.permutation(270)
     turns = np.exp(1j * embed_stack(movie.stack[order]).values("phase"))
     assert max(abs(np.mean(turns * np.exp(sign * movie.phase[order]))) for sign in (1j, -1j)) > 0.95
 
@@ -81,7 +81,12 @@ def test_gating_near_a_frame_among_some_frames_and_along_an_axis():
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"along": "radius"}, "no loop"), ({"n_bins": 0}, "n_bins"), ({"frames": [240]}, "0 to 239"), ({"near": -1}, "near")],
+    [
+        ({"along": "radius"}, "no loop"),
+        ({"n_bins": 0}, "n_bins"),
+        ({"frames": [240]}, "0 to 239"),
+        ({"near": -1}, "near"),
+    ],
 )
 def test_bad_input_names_the_cause(change, message):
     with pytest.raises(InputError, match=message):

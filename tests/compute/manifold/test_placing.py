@@ -10,7 +10,13 @@ EMBEDDING = embed_stack(MOVIE.stack)
 
 @pytest.mark.parametrize(
     ("metric", "method"),
-    [("euclidean", "isomap"), ("euclidean", "lle"), ("noise-robust", "pca"), ("gamma", "isomap"), ("chamfer", "isomap")],
+    [
+        ("euclidean", "isomap"),
+        ("euclidean", "lle"),
+        ("noise-robust", "pca"),
+        ("gamma", "isomap"),
+        ("chamfer", "isomap"),
+    ],
 )
 def test_a_frame_with_other_noise_is_placed_beside_its_twin(metric, method, rng):
     stack = data.gait(n_frames=90, size=48).stack
@@ -26,7 +32,10 @@ def test_a_frame_with_other_noise_is_placed_beside_its_twin(metric, method, rng)
 def test_frames_between_others_are_placed_between_them():
     spots = np.exp(-((np.arange(80) - np.linspace(15, 65, 61)[:, None]) ** 2) / 40)
     distances = image_distances(spots)
-    for stack, new, metric in ((spots[::2], spots[1::2], "euclidean"), (distances[::2, ::2], distances[1::2, ::2], "precomputed")):
+    for stack, new, metric in (
+        (spots[::2], spots[1::2], "euclidean"),
+        (distances[::2, ::2], distances[1::2, ::2], "precomputed"),
+    ):
         embedding = embed_stack(stack, n_components=1, n_neighbors=4, metric=metric)
         known = embedding.coordinates[:, 0]
         shares = (place_frames(stack, embedding, new)[:, 0] - known[:-1]) / np.diff(known)
@@ -37,7 +46,9 @@ def test_the_image_at_a_frames_point_is_that_frame_with_less_noise():
     images = image_at(MOVIE.stack, EMBEDDING, EMBEDDING.coordinates[::10])
     assert images.dtype == np.uint16
     assert np.std(images - MOVIE.clean[::10]) < 0.5 * np.std(MOVIE.stack - MOVIE.clean)
-    np.testing.assert_array_equal(image_at(MOVIE.stack, EMBEDDING, EMBEDDING.coordinates[3], n_average=1), MOVIE.stack[3])
+    np.testing.assert_array_equal(
+        image_at(MOVIE.stack, EMBEDDING, EMBEDDING.coordinates[3], n_average=1), MOVIE.stack[3]
+    )
 
 
 def test_affine_maps_move_a_shape_where_a_mean_would_double_it():

@@ -45,7 +45,9 @@ def test_affine_copies_are_close_and_their_maps_are_found(rng):
     shape, centre = np.pad(SHAPES[-1], 40), np.full(2, 104)
     matrices = [np.eye(3)]
     for turn in (0.4, 2.0, -2.9):
-        linear = [[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]] @ (np.eye(2) + rng.normal(0, 0.15, (2, 2)))
+        linear = [[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]] @ (
+            np.eye(2) + rng.normal(0, 0.15, (2, 2))
+        )
         matrices.append(np.vstack([np.column_stack([linear, centre - linear @ centre + 6]), [0, 0, 1]]))
     stack = np.array([ndimage.affine_transform(shape * 1.0, np.linalg.inv(m), order=1) > 0.5 for m in matrices])
     distances = image_distances([*stack, np.pad(SHAPES[-4], 40)], metric="affine")

@@ -1,17 +1,16 @@
 """The public `average_frames`."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from napari_supple._compute.core.arrays import Floats, ImageLike, Indices, Pixels, check_fits_in_memory, working_dtype
-from napari_supple._compute.core.checks import as_floats, check_integer
+from napari_supple._compute.core.arrays import ImageLike, Indices, Pixels, check_fits_in_memory, working_dtype
+from napari_supple._compute.core.checks import check_integer
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.progress import Progress, silent
 from napari_supple._compute.core.threads import run_tasks
-from napari_supple._compute.manifold.result import Along, Embedding
 from napari_supple._compute.manifold.frames import as_rows, as_stack, load, pixel_blocks, to_dtype
+from napari_supple._compute.manifold.result import Along, Embedding
 
 
 def average_frames(

@@ -5,7 +5,16 @@ import math
 import numpy as np
 from numpy.typing import DTypeLike
 
-from napari_supple._compute.core.arrays import Flags, Floats, float_limits, ImageLike, Pixels, as_image, check_fits_in_memory, is_lazy
+from napari_supple._compute.core.arrays import (
+    Flags,
+    Floats,
+    ImageLike,
+    Pixels,
+    as_image,
+    check_fits_in_memory,
+    float_limits,
+    is_lazy,
+)
 from napari_supple._compute.core.checks import check_integer
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.progress import Progress

@@ -100,10 +100,21 @@ def lay_out(comparison: Comparison, settings: EmbeddingSettings, progress: Progr
         # The sign of an axis is arbitrary, so let each rise with time. The power settles axes that are symmetric in it.
         axes *= np.where(np.arange(count) ** 1.5 @ axes < 0, -1, 1)
         curve = residual_variance(distances, landmarks, axes)
+    if method != "pca" and (cuts := _cuts(axes[:, 0], linear)).size > 1:
+        notes.append(
+            f"The layout is torn after {numbered('frame', comparison.numbers[cuts])}, though the next frame is alike. "
+            "More neighbours may close it into a loop."
+        )
     if (filled := np.count_nonzero(axes.any(axis=0))) < settings.n_components:
         notes.append(f"The frames fill {filled} of the {settings.n_components} axes; the rest are zero.")
     progress(1, 1, "Laying out the frames")
     return Layout(axes, linear[:, :_PRINCIPAL_COMPONENTS], curve, neighbors, lengths, notes)
+
+
+def _cuts(widest: Floats, linear: Floats) -> Indices:
+    """The steps in time that cross the whole layout, though the image changes no more than usual."""
+    jumps, changes = np.abs(np.diff(widest)) / np.ptp(widest), np.linalg.norm(np.diff(linear, axis=0), axis=1)
+    return np.flatnonzero((jumps > 0.75) & (changes < 2 * np.median(changes)) & (np.median(jumps) < 0.15))
 
 
 def _weights(matrix: Floats | None, scores: Floats, neighbors: Indices, progress: Progress) -> Floats:

@@ -1,13 +1,14 @@
 """Reading an embedding: its fast and slow directions, a loop, and frames that do not belong."""
 
 import numpy as np
+from scipy import ndimage
 
 from napari_supple._compute.core.arrays import Flags, Floats, Indices
 
-_LEAST_HOLE = 0.4
-"""A loop's inner radius, as a share of its outer one."""
+_LEAST_HOLE = 0.3
+"""A loop's least radius, as a share of its usual one."""
 _WIDEST_GAP = np.pi / 3
-_FEWEST_FRAMES_IN_A_LOOP = 12
+_FEWEST_FRAMES_IN_A_LOOP = 16
 
 
 def fast_and_slow(coordinates: Floats) -> Floats:
@@ -37,9 +38,13 @@ def loop(coordinates: Floats, trusted: Flags) -> tuple[Floats, Floats] | None:
         design = np.column_stack([2 * points, np.ones(len(points))])
         points -= np.linalg.lstsq(design[trusted], np.vecdot(points, points)[trusted])[0][:2]
         angles, radii = np.arctan2(points[:, 1], points[:, 0]), np.hypot(*points.T)
-        gap = np.diff(np.sort(angles[trusted]), append=angles[trusted].min() + 2 * np.pi).max()
-        innermost, inner, usual, outer = np.quantile(radii[trusted], [0.01, 0.1, 0.5, 0.9])
-        if gap < _WIDEST_GAP and innermost > _LEAST_HOLE * outer and inner > 0.7 * usual:
+        order = np.flatnonzero(trusted)[np.argsort(angles[trusted])]
+        gap = np.diff(angles[order], append=angles[order[0]] + 2 * np.pi).max()
+        # A ring need not be round, but at each angle it is thin.
+        ring = ndimage.median_filter(radii[order], np.clip(len(order) // 15, 9, 201), mode="wrap")
+        innermost, inner = np.quantile(radii[order] / np.maximum(ring, 1e-9), [0.01, 0.1])
+        usual = np.median(ring)
+        if gap < _WIDEST_GAP and ring.min() > _LEAST_HOLE * usual and innermost > 0.5 and inner > 0.8:
             forwards = np.sin(np.diff(angles)).sum() >= 0
             return (angles - angles[0]) * (1 if forwards else -1) % (2 * np.pi), radii / usual
     return None

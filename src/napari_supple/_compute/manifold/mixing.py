@@ -13,7 +13,9 @@ from napari_supple._compute.manifold.frames import as_rows
 _VALUES_PER_READ = 2**22
 
 
-def mixed_frames(stack: ImageLike, images: Indices, frames: Indices, weights: Floats, count: int, progress: Progress) -> Floats:
+def mixed_frames(
+    stack: ImageLike, images: Indices, frames: Indices, weights: Floats, count: int, progress: Progress
+) -> Floats:
     """`count` images. Entry k of the three lists adds `weights[k]` times frame `frames[k]` to image `images[k]`."""
     n_pixels = math.prod(stack.shape[1:])
     check_fits_in_memory(f"Making {count} images of shape {stack.shape[1:]}", 20 * count * n_pixels, "Ask for fewer.")

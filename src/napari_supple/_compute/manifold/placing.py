@@ -15,7 +15,7 @@ from napari_supple._compute.core.threads import split
 from napari_supple._compute.manifold.averaging import embedded_frames
 from napari_supple._compute.manifold.blocks import Frames
 from napari_supple._compute.manifold.comparison import Comparison
-from napari_supple._compute.manifold.frames import as_stack, to_dtype
+from napari_supple._compute.manifold.frames import to_dtype
 from napari_supple._compute.manifold.locally_linear import mixing_weights
 from napari_supple._compute.manifold.mixing import mixed_frames
 from napari_supple._compute.manifold.remapping import maps_from, warped
@@ -26,9 +26,7 @@ from napari_supple._compute.manifold.settings import SAVED_FUNCTION
 _DISTANCES_AT_ONCE = 2**23
 
 
-def place_frames(
-    stack: ImageLike, embedding: Embedding, new: ImageLike, *, progress: Progress | None = None
-) -> Floats:
+def place_frames(stack: ImageLike, embedding: Embedding, new: ImageLike, *, progress: Progress | None = None) -> Floats:
     """Where new frames lie in an embedding, which does not move.
 
     Each goes to the mix of its nearest frames' points that best matches its distances to them.
@@ -134,7 +132,9 @@ def image_at(
     return images[0] if given.ndim == 1 else np.moveaxis(images, 0, embedding.settings.frame_axis)
 
 
-def _posed_means(stack: ImageLike, embedding: Embedding, frames: Indices, weights: Floats, progress: Progress) -> Floats:
+def _posed_means(
+    stack: ImageLike, embedding: Embedding, frames: Indices, weights: Floats, progress: Progress
+) -> Floats:
     settings = embedding.settings
     screened, colour = screen(stack, settings, progress), settings.colour_axis(stack.shape)
     if not np.isin(frames, screened.numbers).all():
@@ -152,7 +152,10 @@ def _posed_means(stack: ImageLike, embedding: Embedding, frames: Indices, weight
 
 def _mean_map(maps: Floats, weights: Floats, shape: Pixels) -> Floats:
     """Turns, stretches and the paths of the shape's centre are averaged apart: a mean of matrices would shrink it."""
-    linear, centre = maps[:, :2, :2], np.append(np.argwhere(np.squeeze(shape) if shape.ndim > 2 else shape).mean(axis=0), 1)
+    linear, centre = (
+        maps[:, :2, :2],
+        np.append(np.argwhere(np.squeeze(shape) if shape.ndim > 2 else shape).mean(axis=0), 1),
+    )
     turns = np.arctan2(linear[:, 1, 0] - linear[:, 0, 1], linear[:, 0, 0] + linear[:, 1, 1])
 
     def rotation(angle: float) -> Floats:

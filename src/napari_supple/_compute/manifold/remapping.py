@@ -117,7 +117,9 @@ def match_affine(
     return Matched(np.moveaxis(out, 0, frame_axis), matrices, screened.notes)
 
 
-def maps_from(screened: Screened, origin: int, others: Indices, settings: DistanceSettings, progress: Progress) -> Floats:
+def maps_from(
+    screened: Screened, origin: int, others: Indices, settings: DistanceSettings, progress: Progress
+) -> Floats:
     """The affine maps from one of the screened frames to others, given in ascending order."""
     describe = measure_for(screened.frames, replace(settings, metric="affine"), None, progress).prepare
     assert describe is not None

@@ -98,7 +98,9 @@ class Embedding:
         """With the points turned from axis 0 towards axis 1."""
         angle = np.radians(as_floats("degrees", degrees))
         if self.coordinates.shape[1] < 2 or angle.ndim or not np.isfinite(angle):
-            raise InputError(f"Turning needs 2 axes and a finite angle; got {self.coordinates.shape[1]} and {degrees!r}.")
+            raise InputError(
+                f"Turning needs 2 axes and a finite angle; got {self.coordinates.shape[1]} and {degrees!r}."
+            )
         coordinates = self.coordinates.copy()
         coordinates[:, :2] = coordinates[:, :2] @ [[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]]
         turned = replace(self, coordinates=coordinates)
@@ -149,7 +151,9 @@ class Embedding:
         """
         found = {"frame": np.arange(len(self.coordinates), dtype=float)}
         found |= {f"axis_{axis}": values for axis, values in enumerate(self.coordinates.T)}
-        found |= dict(zip(("fast", "slow"), self.directions[: self.coordinates.shape[1]] @ self.coordinates.T, strict=False))
+        found |= dict(
+            zip(("fast", "slow"), self.directions[: self.coordinates.shape[1]] @ self.coordinates.T, strict=False)
+        )
         if self._rhythm:
             found |= {"beat": self._rhythm.beat, "phase": self._rhythm.phase}
         if self._loop:

@@ -40,7 +40,9 @@ def find_rhythm(components: Floats, trusted: Flags) -> Rhythm | None:
     phase = np.angle(analytic @ direction)
     turns = np.ptp(np.unwrap(phase)) / (2 * np.pi)
     return Rhythm(
-        (len(series) - 1) / turns, np.where(known, swings @ direction, np.nan), np.where(known, phase % (2 * np.pi), np.nan)
+        (len(series) - 1) / turns,
+        np.where(known, swings @ direction, np.nan),
+        np.where(known, phase % (2 * np.pi), np.nan),
     )
 
 

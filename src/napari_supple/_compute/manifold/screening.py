@@ -60,7 +60,9 @@ def screen(stack: ImageLike, settings: DistanceSettings, progress: Progress, *, 
             what = "pixels" if silhouettes.background is None else "differences from the background colour"
             notes.append(f"The silhouettes are the {what} {side} {silhouettes.threshold:.4g}.")
         frames = frames.mapped(silhouettes, progress, "Finding silhouettes")
-        filled = frames.gathered(lambda block: block.reshape(len(block), -1).any(axis=1), progress, "Finding silhouettes")
+        filled = frames.gathered(
+            lambda block: block.reshape(len(block), -1).any(axis=1), progress, "Finding silhouettes"
+        )
         if not filled.all():
             notes.append(f"Left out for an empty silhouette: {numbered('frame', numbers[~filled])}.")
             numbers, frames = _at_least_two(numbers[filled], notes), frames.subset(filled)

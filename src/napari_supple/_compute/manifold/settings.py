@@ -32,12 +32,16 @@ class DistanceSettings:
             check_choice("metric", self.metric, METRICS)
         if self.smoothing is not None and self.smoothing != 0:
             check_positive("Unless it is 0, smoothing", self.smoothing)
-        if self.threshold is not None and (np.ndim(self.threshold) or not np.isfinite(as_floats("threshold", self.threshold))):
+        if self.threshold is not None and (
+            np.ndim(self.threshold) or not np.isfinite(as_floats("threshold", self.threshold))
+        ):
             raise InputError(f"threshold must be one finite number; got {self.threshold!r}.")
         if self.spacing is not None:
             steps = as_floats("spacing", self.spacing)
             if steps.ndim != 1 or not (np.isfinite(steps) & (steps != 0)).all():
-                raise InputError(f"spacing must give a finite step, not 0, for each spatial axis; got {self.spacing!r}.")
+                raise InputError(
+                    f"spacing must give a finite step, not 0, for each spatial axis; got {self.spacing!r}."
+                )
             object.__setattr__(self, "spacing", tuple(np.abs(steps).tolist()))
         if self.mask is not None:
             object.__setattr__(self, "mask", np.asarray(as_image("mask", self.mask)) != 0)

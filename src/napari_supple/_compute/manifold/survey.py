@@ -30,7 +30,9 @@ def survey(frames: Frames, mask: Flags | None, progress: Progress) -> Survey:
     _, groups, sizes = np.unique(looks["glance"], return_inverse=True, return_counts=True)
     first_copy = np.arange(len(frames))
     if (alike := np.flatnonzero((sizes[groups] > 1) & ~looks["broken"])).size:
-        digests = frames.subset(alike).gathered(lambda block: _digests(as_rows(block, mask)), progress, "Finding copies")
+        digests = frames.subset(alike).gathered(
+            lambda block: _digests(as_rows(block, mask)), progress, "Finding copies"
+        )
         _, firsts, groups = np.unique(digests, return_index=True, return_inverse=True)
         first_copy[alike] = alike[firsts[groups]]
     return Survey(looks["broken"], looks["flat"], first_copy)

@@ -16,7 +16,11 @@ N_POINTS, TABLE_SIZE, REACH = 512, 128, 3.6
 """The outline's points, and a table of the nearest one over a square of `REACH` standard deviations each way."""
 N_TURNS, N_STARTS, N_STEPS = 24, 3, 15
 _OUTLINE = np.dtype(
-    [("points", np.float32, (N_POINTS, 2)), ("nearest", np.uint16, (TABLE_SIZE,) * 2), ("whitening", np.float64, (3, 3))]
+    [
+        ("points", np.float32, (N_POINTS, 2)),
+        ("nearest", np.uint16, (TABLE_SIZE,) * 2),
+        ("whitening", np.float64, (3, 3)),
+    ]
 )
 _MOST_PAIRS_ALL_REFINED = 300**2
 _SHORTLIST = 32
@@ -47,7 +51,9 @@ def _evenly_along(contours: list[Floats]) -> Floats:
     starts = np.concatenate([line[:-1] for line in contours])
     steps = np.concatenate([np.diff(line, axis=0) for line in contours])
     ends = np.cumsum(np.append(0, np.hypot(*steps.T)))
-    segments, shares = np.divmod(np.interp((np.arange(N_POINTS) + 0.5) * ends[-1] / N_POINTS, ends, np.arange(len(ends))), 1)
+    segments, shares = np.divmod(
+        np.interp((np.arange(N_POINTS) + 0.5) * ends[-1] / N_POINTS, ends, np.arange(len(ends))), 1
+    )
     return np.asarray(starts[segments.astype(np.intp)] + shares[:, None] * steps[segments.astype(np.intp)])
 
 
@@ -89,7 +95,18 @@ def fit_pairs(
     errors, maps = np.empty(len(pairs)), np.empty((len(pairs), 2, 3), np.float32)
 
     def fit(part: slice) -> None:
-        fit_outlines(shapes[0], shapes[1], shapes[2], shapes[3], pairs[part], n_turns, n_starts, n_steps, errors[part], maps[part])
+        fit_outlines(
+            shapes[0],
+            shapes[1],
+            shapes[2],
+            shapes[3],
+            pairs[part],
+            n_turns,
+            n_starts,
+            n_steps,
+            errors[part],
+            maps[part],
+        )
 
     run_tasks(fit, split(len(pairs), len(pairs) // 500), progress, "Comparing frames")
     return errors, maps

@@ -20,7 +20,6 @@ from napari_supple._compute.manifold.metrics.silhouettes import outlines
 from napari_supple._compute.manifold.settings import SHAPE_METRICS, DistanceSettings
 
 
-
 def euclidean(prepare: Callable[[Pixels], Pixels] | None = None) -> Measure:
     return Measure(prepare, euclidean_between, has_own_threads=False)
 

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from napari_supple._compute.core.arrays import Floats, Indices, Pixels, working_dtype
-from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.core.threads import run_tasks, serial_blas, split
-from napari_supple._compute.core.wording import numbered
 from napari_supple._compute.manifold.frames import as_rows, pixel_blocks
 
 _ROUNDING = 1e-6
@@ -97,7 +95,9 @@ def _squares_by_product(left: Pixels, right: Pixels | None, real: type[np.floati
     for pixels in blocks:
         mean = left[:: -(-len(left) // 32), pixels].mean(axis=0, dtype=np.result_type(working_dtype(left.dtype), real))
         one = np.subtract(left[:, pixels], mean, out=np.empty(left[:, pixels].shape, real))
-        other = one if right is None else np.subtract(right[:, pixels], mean, out=np.empty(right[:, pixels].shape, real))
+        other = (
+            one if right is None else np.subtract(right[:, pixels], mean, out=np.empty(right[:, pixels].shape, real))
+        )
         for size, centred in zip(sizes, (one, other), strict=True):
             size += np.vecdot(centred, centred)
         if products is None:

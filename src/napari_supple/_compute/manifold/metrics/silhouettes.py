@@ -70,7 +70,9 @@ class Silhouettes:
             grey = ndimage.gaussian_filter(grey, self.smoothing, truncate=3, axes=tuple(axes))
         if self.colour is None:
             return grey
-        return np.asarray(grey.mean(axis=-1) if self.background is None else np.linalg.norm(grey - self.background, axis=-1))
+        return np.asarray(
+            grey.mean(axis=-1) if self.background is None else np.linalg.norm(grey - self.background, axis=-1)
+        )
 
     def _border(self, shape: tuple[int, ...]) -> Flags:
         return np.asarray(outlines((np.ones(shape, bool) if self.mask is None else self.mask)[None])[0])

@@ -1,0 +1,1 @@
+"""The "Embed and denoise stack" dock."""
