@@ -19,7 +19,7 @@ from napari_supple._workflows.exploration import Exploration
 
 @dataclass(frozen=True, eq=False)
 class Derived:
-    """`image` has the stack's axes. It is `in_step` if its frames are the stack's, and `blended` if its values are new."""
+    """`image` has the stack's axes. `in_step`: its frames are the stack's. `blended`: its values are means."""
 
     name: str
     image: ImageLike

@@ -16,19 +16,19 @@ from napari_supple._compute.manifold.result import Embedding
 
 _MOST_FRAMES_IN_MATRIX = 600
 _VIEWS = {
-    "Axes 0 and 1": ("axis_0", "axis_1"),
-    "Axes 0 and 2": ("axis_0", "axis_2"),
-    "Axes 1 and 2": ("axis_1", "axis_2"),
-    "Slow and fast": ("slow", "fast"),
-    "Drift and beat": ("slow", "beat"),
-    "Drift and phase": ("slow", "phase"),
-    "Phase and radius": ("phase", "radius"),
+    "Axes 0, 1": ("axis_0", "axis_1"),
+    "Axes 0, 2": ("axis_0", "axis_2"),
+    "Axes 1, 2": ("axis_1", "axis_2"),
+    "Slow, fast": ("slow", "fast"),
+    "Slow, beat": ("slow", "beat"),
+    "Slow, phase": ("slow", "phase"),
+    "Phase, radius": ("phase", "radius"),
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Exploration:
-    """`stack` has the axes of its layer. `matrix` holds the distances between evenly spaced frames, if they are known."""
+    """`stack` has the axes of its layer. `matrix` holds the distances between evenly spaced frames, if known."""
 
     stack: ImageLike
     embedding: Embedding
@@ -70,7 +70,7 @@ class Exploration:
     def best_view(self) -> str:
         """The first two axes, unless a drift leaves no room in them for the beat."""
         is_hidden = self.embedding.period and self.embedding.suggested_dimension == 1 and not self.embedding.is_loop
-        return "Drift and beat" if is_hidden and "Drift and beat" in self.views() else "Axes 0 and 1"
+        return "Slow, beat" if is_hidden and "Slow, beat" in self.views() else "Axes 0, 1"
 
     def summary(self) -> list[str]:
         return describe(self.embedding)

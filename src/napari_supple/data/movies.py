@@ -1,4 +1,4 @@
-"""Movies. The last three stand for the experiments of "Differential Structure in non-Linear Image Embedding Functions"."""
+"""Movies. Three stand for the experiments of "Differential Structure in non-Linear Image Embedding Functions"."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ class Movie:
 
 @dataclass(frozen=True, eq=False)
 class Cycles:
-    """A `stack` that repeats, each frame's `phase` from 0 to 2 pi, and a `drift` from 0 to 1 that is no part of the cycle."""
+    """A `stack` that repeats, each frame's `phase` from 0 to 2 pi, and a `drift` from 0 to 1 beside the cycle."""
 
     stack: Pixels
     phase: Floats

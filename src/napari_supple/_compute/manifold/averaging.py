@@ -40,7 +40,7 @@ def average_frames(
     Returns
     -------
     array
-        Of the stack's shape and dtype. A boolean stack gives float32 shares. Frames that were left out stay as they are.
+        Of the stack's shape and dtype. A boolean stack gives float32 shares. Frames left out stay as they are.
 
     Examples
     --------

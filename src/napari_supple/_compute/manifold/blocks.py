@@ -70,10 +70,10 @@ class Frames:
             parts = self.parts(_MOST_FRAMES_PER_TASK, _VALUES_PER_TASK * self.stack.dtype.itemsize)
             run_tasks(lambda part: take(part, work(self.block(part))), parts, progress, stage)
             return
-        import dask
+        from dask.base import compute
 
         for parts, tasks in self._waves(work, progress, stage):
-            for part, result in zip(parts, dask.compute(*tasks), strict=True):  # type: ignore[attr-defined]
+            for part, result in zip(parts, compute(*tasks), strict=True):
                 take(part, result)
 
     def gathered(self, work: Callable[[Pixels], Pixels], progress: Progress, stage: str) -> Pixels:
@@ -92,12 +92,12 @@ class Frames:
         fits = len(self) * probe.nbytes < memory_limit() / 4
         if fits and not is_lazy(self.stack):
             return Frames.of(self.gathered(work, progress, stage))
-        import dask
         import dask.array as da
+        from dask.base import persist
 
         pieces = []
         for parts, tasks in self.lazy()._waves(work, progress, stage):
-            for part, task in zip(parts, dask.persist(*tasks) if fits else tasks, strict=True):  # type: ignore[attr-defined]
+            for part, task in zip(parts, persist(*tasks) if fits else tasks, strict=True):
                 pieces.append(da.from_delayed(task, (part.stop - part.start, *probe.shape[1:]), probe.dtype))
         stack = da.concatenate(pieces)
         return Frames(stack, np.arange(len(stack)))
@@ -105,19 +105,19 @@ class Frames:
     def lazy(self) -> "Frames":
         if is_lazy(self.stack):
             return self
-        import dask
         import dask.array as da
+        from dask.delayed import delayed
 
         # `from_array` would copy the whole stack.
         views = [self.stack[part] for part in Frames.of(self.stack).parts(_MOST_FRAMES_PER_TASK, _BYTES_PER_READ)]
-        pieces = [da.from_delayed(dask.delayed(view), view.shape, view.dtype) for view in views]  # type: ignore[attr-defined]
+        pieces = [da.from_delayed(delayed(view), view.shape, view.dtype) for view in views]
         return Frames(da.concatenate(pieces), self.numbers)
 
     def _waves(
         self, work: Callable[[Pixels], Any], progress: Progress, stage: str
     ) -> Iterator[tuple[list[slice], list[Any]]]:
         """Dask tasks, in groups that fit in memory together."""
-        import dask
+        from dask.delayed import delayed
 
         # Work may widen each pixel to float32 a few times over.
         room = memory_limit() / BLOCKS_IN_MEMORY * min(1, self.stack.dtype.itemsize / 4)
@@ -126,4 +126,4 @@ class Frames:
         for start in range(0, len(parts), width):
             progress(start, len(parts), stage)
             wave = parts[start : start + width]
-            yield wave, [dask.delayed(work)(self.block(part)) for part in wave]  # type: ignore[attr-defined]
+            yield wave, [delayed(work)(self.block(part)) for part in wave]

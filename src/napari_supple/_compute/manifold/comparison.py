@@ -13,6 +13,7 @@ from napari_supple._compute.manifold.graph import first_copies, nearest
 from napari_supple._compute.manifold.metrics.choice import euclidean, measure_for
 from napari_supple._compute.manifold.metrics.euclidean import euclidean_between, euclidean_distances
 from napari_supple._compute.manifold.metrics.noise_robust import signal_components
+from napari_supple._compute.manifold.metrics.silhouettes import are_filled
 from napari_supple._compute.manifold.screening import screen
 from napari_supple._compute.manifold.settings import DistanceSettings
 from napari_supple._compute.manifold.survey import survey
@@ -97,7 +98,7 @@ class Comparison:
         new = new.subset(rows)
         if len(new) and self._screened.silhouettes:
             new = new.mapped(self._screened.silhouettes, progress, "Finding silhouettes")
-            filled = new.gathered(lambda block: as_rows(block).any(axis=1), progress, "Finding silhouettes")
+            filled = new.gathered(are_filled, progress, "Finding silhouettes")
             rows, new = rows[filled], new.subset(filled)
         if len(new):
             new = new.mapped(self._measure.prepare, progress, "Preparing frames")
@@ -108,7 +109,7 @@ class Comparison:
         """A matrix between nodes as one between frames, with NaN for those left out."""
         if len(self) == len(self.nodes):
             return matrix
-        full = matrix[np.ix_(self.nodes, self.nodes)]
+        full: Floats = matrix[np.ix_(self.nodes, self.nodes)]
         full[self.nodes < 0] = full[:, self.nodes < 0] = np.nan
         return full
 

@@ -25,7 +25,7 @@ def fast_and_slow(coordinates: Floats) -> Floats:
 
 
 def loop(coordinates: Floats, trusted: Flags) -> tuple[Floats, Floats] | None:
-    """Angle and radius, if the `trusted` points ring a hole in the first two axes or in the two in which they move most."""
+    """Angle and radius, if the `trusted` points ring a hole, in the first two axes or the two fastest."""
     if coordinates.shape[1] < 2 or trusted.sum() < _FEWEST_FRAMES_IN_A_LOOP:
         return None
     steps = np.diff(coordinates[trusted], axis=0)
@@ -51,7 +51,7 @@ def loop(coordinates: Floats, trusted: Flags) -> tuple[Floats, Floats] | None:
 
 
 def isolation(neighbors: Indices, distances: Floats) -> Floats:
-    """How far each frame's second neighbour is, over how far its neighbours' neighbours usually are. About 1 or less."""
+    """The distance to each frame's second neighbour, over the usual length of its neighbours' links. Mostly under 1."""
     usual = np.median(distances.mean(axis=1)[neighbors], axis=1)
     return np.asarray(distances[:, min(1, distances.shape[1] - 1)] / np.maximum(usual, np.finfo(float).tiny))
 

@@ -1,4 +1,4 @@
-"""The public `match_gamma` and `match_affine`: the maps that the invariant distances fit, and the stack without them."""
+"""The public `match_gamma` and `match_affine`: what the invariant distances fit, and the stack without it."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -93,7 +93,7 @@ def match_affine(
 ) -> Matched:
     """Warp each 2D frame by the affine map that best lays its silhouette on that of frame `reference`.
 
-    Options are as in `image_distances`. Boolean stacks, and any with `threshold=0`, are taken for labels and not blended.
+    Options are as in `image_distances`. Boolean stacks, and any with `threshold=0`, count as labels and are not blended.
     """
     settings = DistanceSettings(
         metric="affine",

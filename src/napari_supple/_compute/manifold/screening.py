@@ -9,7 +9,7 @@ from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.core.wording import counted, numbered
 from napari_supple._compute.manifold.blocks import Frames
-from napari_supple._compute.manifold.metrics.silhouettes import Silhouettes
+from napari_supple._compute.manifold.metrics.silhouettes import Silhouettes, are_filled
 from napari_supple._compute.manifold.settings import SHAPE_METRICS, DistanceSettings
 from napari_supple._compute.manifold.survey import survey
 
@@ -36,7 +36,7 @@ def screen(stack: ImageLike, settings: DistanceSettings, progress: Progress, *, 
     colour = settings.colour_axis(stack.shape)
     found = survey(frames, mask, progress)
     if found.broken.all():
-        known = np.isfinite(frames.sample(16)).any(axis=0)
+        known = np.asarray(np.isfinite(frames.sample(16)).any(axis=0))
         if (inside := known if mask is None else known & mask).any() and not known.all():
             notes.append(f"Ignored: {counted(int((~known).sum()), 'pixel')} with no value.")
             mask, found = inside, survey(frames, inside, progress)
@@ -60,9 +60,7 @@ def screen(stack: ImageLike, settings: DistanceSettings, progress: Progress, *, 
             what = "pixels" if silhouettes.background is None else "differences from the background colour"
             notes.append(f"The silhouettes are the {what} {side} {silhouettes.threshold:.4g}.")
         frames = frames.mapped(silhouettes, progress, "Finding silhouettes")
-        filled = frames.gathered(
-            lambda block: block.reshape(len(block), -1).any(axis=1), progress, "Finding silhouettes"
-        )
+        filled = frames.gathered(are_filled, progress, "Finding silhouettes")
         if not filled.all():
             notes.append(f"Left out for an empty silhouette: {numbered('frame', numbers[~filled])}.")
             numbers, frames = _at_least_two(numbers[filled], notes), frames.subset(filled)

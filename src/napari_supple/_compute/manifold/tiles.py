@@ -106,7 +106,7 @@ def tiled_nearest(
     whole_rows = np.empty((len(landmarks), len(frames)))
 
     def take(rows: slice, columns: slice, tile: Floats) -> None:
-        keep_nearest(np.require(tile, requirements="CW"), rows.start, columns.start, distances, nearest)
+        keep_nearest(np.require(tile, requirements=["C", "W"]), rows.start, columns.start, distances, nearest)
         for own, others, side in ((rows, columns, tile), (columns, rows, tile.T)):
             inside = slice(*np.searchsorted(landmarks, (own.start, own.stop)))
             whole_rows[inside, others] = side[landmarks[inside] - own.start]

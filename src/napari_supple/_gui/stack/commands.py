@@ -139,7 +139,7 @@ class Commands(QObject):
 
     def _point_clicked(self, x: float, y: float) -> None:
         if (directions := self._views.directions()) is None:
-            self._explorer.say("Points of this view have no image.", "Show two axes, or Slow and fast.")
+            self._explorer.say("Points of this view have no image.", "Show two axes, or slow and fast.")
             return
         # Along the axes that are not plotted, take the place of the nearest frame.
         coordinates = self._explorer.shown()[0].embedding.coordinates

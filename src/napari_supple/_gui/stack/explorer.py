@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from napari.viewer import ViewerModel
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QLabel, QVBoxLayout, QWidget
 from superqt import QCollapsible
 
 from napari_supple._compute.core.arrays import Indices
@@ -58,7 +58,7 @@ class Explorer(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(2, 4, 2, 0)
         layout.setSpacing(3)
-        layout.addWidget(row_of(options.method.native, options.n_neighbors.native))
+        layout.addWidget(row_of(options.method.native, QLabel("  Neighbours"), options.n_neighbors.native))
         layout.addWidget(job.native)
         layout.addWidget(views, stretch=1)
         layout.addWidget(row_of(*self.commands.buttons.values()))

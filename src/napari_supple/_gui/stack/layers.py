@@ -9,6 +9,7 @@ from napari.utils.colormaps import AVAILABLE_COLORMAPS
 from napari.viewer import ViewerModel
 
 from napari_supple._compute.core.arrays import Floats
+from napari_supple._compute.core.grid import apply_affine
 from napari_supple._gui.layer_adapter import Place, frame_at, position_of_frame
 from napari_supple._gui.result_layers import Source, show_result
 from napari_supple._gui.stack.scatter import THUMBNAIL_SIZE
@@ -55,9 +56,14 @@ class StackLayers:
     def show_points(self, found: Exploration) -> None:
         embedding, used = found.embedding, found.embedding.used
         positions: Floats = embedding.coordinates[used, 1::-1] * [-1, 1]  # Rows run down, and the plot's axis up.
-        place, size = Place.of(self.layer).beside(found.stack.shape[: self.layer.ndim], positions)
+        stack = Place.of(self.layer)
+        beside, size = stack.beside(found.stack.shape[: self.layer.ndim], positions)
+        # In steps of the stack's pixels: napari gives sliders and new layers the finest step of any layer.
+        steps = np.linalg.norm(stack.affine[:-1, -3:-1], axis=0)
+        place = Place(np.diag([*steps, 1]), beside.units, beside.axis_labels)
+        size *= beside.affine[1, 1] / steps[1]
         points = Points(
-            positions,
+            apply_affine(beside.into(place), positions),
             name=f"{self.layer.name} embedding",
             features={name: column[used] for name, column in feature_table(embedding).items()},
             face_color=AVAILABLE_COLORMAPS["viridis"].map(np.linspace(0.15, 1, len(positions))),

@@ -25,7 +25,6 @@ class Options:
             max=200,
             tooltip="Each frame is linked to this many nearest frames. Too few tear a loop; too many cut across it.",
         )
-        self.n_neighbors.native.setSuffix(" neighbours")
         self.n_components = SpinBox(value=2, min=2, max=10, label="Axes", tooltip="Axes of the embedding.")
         self.degrees = FloatSpinBox(
             min=-180, max=180, step=5, label="Turn (°)", tooltip="Turns axes 0 and 1, as the Turn tool does."
@@ -39,8 +38,7 @@ class Options:
             tooltip="What to gate, sort or average by.\nAutomatic gates and sorts by phase, or by the fast axis if "
             "there is none, and averages in the whole embedding.",
         )
-        self.n_bins = SpinBox(min=0, max=500, label="Bins", tooltip="Frames in the gated stack.")
-        self.n_bins.native.setSpecialValueText(AUTOMATIC)
+        self.n_bins = SpinBox(min=0, max=500, label="Bins", tooltip="Frames in the gated stack. 0 is automatic.")
         self.other = LayerChoice(
             viewer,
             (Image, Labels),
@@ -59,6 +57,6 @@ class Options:
     def adopt(self, settings: EmbeddingSettings) -> None:
         for box, count in ((self.n_components, settings.n_components), (self.n_neighbors, settings.n_neighbors)):
             with box.changed.blocked():
-                box.value = min(max(count, box.min), box.max)
+                box.value = int(min(max(count, box.min), box.max))
         with self.method.changed.blocked():
             self.method.value = settings.method.removeprefix("landmark-")

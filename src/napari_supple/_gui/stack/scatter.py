@@ -35,7 +35,8 @@ class Scatter(Plot):
     """Degrees since the last report, and whether the drag is over."""
 
     def __init__(self) -> None:
-        self.tool, self.points, self.hovered = "Lasso", np.empty((0, 2)), -1
+        self.tool, self.hovered = "Lasso", -1
+        self.points: Floats = np.empty((0, 2))
         self._stroke: list[QPointF] = []
         super().__init__("", "", 190)
         self.setMaximumHeight(900)
@@ -75,7 +76,7 @@ class Scatter(Plot):
             np.abs(np.diff(points[known][:, [name == "phase" for name in names]], axis=0)).max(axis=1, initial=0)
             > np.pi
         )
-        pen = pg.mkPen(f"{GREY}{int(np.clip(20_000 / len(points), 10, 90)):02x}")
+        pen = pg.mkPen(f"{GREY}{int(np.clip(40_000 / len(points), 12, 110)):02x}")
         self.path.setData(x, y, pen=pen, connect=np.append(~wraps, False))
         self.crosses.setData(*points[outliers].T)
         self.drawn.clear()

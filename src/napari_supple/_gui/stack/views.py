@@ -30,11 +30,11 @@ class Views(QWidget):
             TimeCourse(),
             DistanceMatrix(),
         )
-        self.view, self.colour, self.lower = QComboBox(), QComboBox(), QComboBox()
+        self.view, self.colour, self.beneath = QComboBox(), QComboBox(), QComboBox()
         self.view.setToolTip("What is plotted across and up. Fast is the direction of motion, and slow that of drift.")
         self.colour.setToolTip("What colours the dots. Outliers are crossed.")
-        self.lower.setToolTip("What the lower plot shows.")
-        self.lower.addItems(["Residual", "Time", "Matrix"])
+        self.beneath.setToolTip("What the lower plot shows.")
+        self.beneath.addItems(["Residual", "Time", "Matrix"])
         self.tools, group = {name: QPushButton(name) for name in TOOLS}, QButtonGroup(self)
         for name, button in self.tools.items():
             button.setToolTip(TOOLS[name])
@@ -45,8 +45,8 @@ class Views(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(3)
-        layout.addWidget(lists := row_of(self.view, self.colour, self.lower))
-        for index, width in enumerate((7, 6, 5)):
+        layout.addWidget(lists := row_of(self.view, self.colour, self.beneath))
+        for index, width in enumerate((8, 7, 7)):
             lists.layout().setStretch(index, width)  # type: ignore[union-attr]
         layout.addWidget(self.scatter, stretch=4)
         for plot in (self.residual, self.course, self.matrix):
@@ -58,7 +58,7 @@ class Views(QWidget):
         self._frame = -1
         for box in (self.view, self.colour):
             box.activated.connect(self.redraw)
-        self.lower.currentIndexChanged.connect(self._choose_lower)
+        self.beneath.currentIndexChanged.connect(self._choose_lower)
 
     @property
     def names(self) -> tuple[str, str]:
@@ -132,4 +132,4 @@ class Views(QWidget):
 
     def _choose_lower(self) -> None:
         for index, plot in enumerate((self.residual, self.course, self.matrix)):
-            plot.setVisible(index == self.lower.currentIndex() and self._found is not None)
+            plot.setVisible(index == self.beneath.currentIndex() and self._found is not None)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from napari.viewer import Viewer
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
 from napari_supple._compute.core.errors import InputError
@@ -31,6 +32,8 @@ class StackWidget(Dock):
         layout.addWidget(self.tabs, stretch=1)
         layout.addWidget(self.headline)
         layout.addWidget(self.details)
+        self.details.setMinimumHeight(2 * self.details.fontMetrics().lineSpacing() + 4)  # So that buttons stay put.
+        self.details.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.fill(panel, [self.choice.stack, self.choice.region, self.explorer.options.other], self.explorer.plots)
         self.say("Choose a stack and press Embed.")
 
@@ -40,7 +43,7 @@ class StackWidget(Dock):
         return self.explorer.found.embedding if self.explorer.is_current and self.explorer.found else None
 
     def new_job(self, text: str, start: Callable[[], object]) -> JobControls:
-        """A run button and bar for another tab. `start` may raise `InputError`, and closing the dock cancels the job."""
+        """A run button and bar for another tab. `start` may raise `InputError`, and closing the dock cancels."""
         job = JobControls(text, self._report_failure)
         job.run_button.clicked.connect(lambda: self.attempt(start))
         self._jobs.append(job)

@@ -31,7 +31,7 @@ def _match(m: Map, sources: Floats, targets: Floats, nearest: Pixels, stride: in
         x = m[3] * sources[at, 0] + m[4] * sources[at, 1] + m[5]
         row = min(max(np.int64(y * _CELLS_PER_UNIT + TABLE_SIZE / 2), 0), TABLE_SIZE - 1)
         column = min(max(np.int64(x * _CELLS_PER_UNIT + TABLE_SIZE / 2), 0), TABLE_SIZE - 1)
-        partners[point] = partner = nearest[np.uint64(row), np.uint64(column)]
+        partners[point] = partner = nearest[np.uint64(row), np.uint64(column)]  # type: ignore[index, arg-type]
         total += (y - targets[partner, 0]) ** 2 + (x - targets[partner, 1]) ** 2
     return total * stride / N_POINTS
 

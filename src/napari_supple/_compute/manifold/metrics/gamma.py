@@ -1,6 +1,6 @@
 """The gamma-invariant distance, by matrix products.
 
-x^gamma - x is nearly a sum of a few terms phi(x) v(gamma), so a few products give the error of every pair at every gamma.
+x^gamma - x is nearly a sum of a few terms phi(x) v(gamma), so a few products give every pair's error at any gamma.
 """
 
 import threading
@@ -92,7 +92,7 @@ class GammaModel:
         """The least |target - source^gamma|², and its gamma, for every target and source."""
         from napari_supple._compute.manifold.metrics.gamma_kernels import count_levels, expand, least_errors
 
-        remapped = np.require(targets if sources is None else sources, requirements="CW")
+        remapped = np.require(targets if sources is None else sources, requirements=["C", "W"])
         n_terms, n_pixels = self.terms.shape[1], targets.shape[1]
         products, own = np.zeros((len(targets), len(remapped), n_terms)), np.zeros((len(remapped), n_terms))
         sizes, lock = np.zeros(len(targets)), threading.Lock()

@@ -57,7 +57,7 @@ class Silhouettes:
 
     def __call__(self, block: Pixels) -> Flags:
         plain = self.colour is None and not self.smoothing
-        grey = block if plain else self._grey(block)
+        grey: Pixels = block if plain else self._grey(block)
         shapes = grey if grey.dtype == bool else grey <= self.threshold if self.dark else grey > self.threshold
         return np.ascontiguousarray(shapes if self.mask is None else shapes & self.mask)
 
@@ -69,7 +69,7 @@ class Silhouettes:
             axes = range(1, grey.ndim - (self.colour is not None))
             grey = ndimage.gaussian_filter(grey, self.smoothing, truncate=3, axes=tuple(axes))
         if self.colour is None:
-            return grey
+            return np.asarray(grey)
         return np.asarray(
             grey.mean(axis=-1) if self.background is None else np.linalg.norm(grey - self.background, axis=-1)
         )
@@ -91,6 +91,10 @@ def outlines(shapes: Flags) -> Flags:
             kept[:-1] &= whole[1:]
             kept[0] = kept[-1] = False
     return np.asarray(shapes ^ inner)
+
+
+def are_filled(shapes: Flags) -> Flags:
+    return np.asarray(shapes.reshape(len(shapes), -1).any(axis=1))
 
 
 def bounding_box(shape: Flags) -> tuple[slice, ...]:
