@@ -13,8 +13,13 @@ _DEPTH = 16
 _PEDESTAL = np.float32(100)
 
 
-def shrink_images(images: Floats, spectrum: Spectrum, side: int, step: int, pilot: Floats | None = None) -> Floats:
-    """Wiener-filter each of `images` (count, height, width). The default `pilot` comes from hard thresholding."""
+def shrink_images(
+    images: Floats, spectrum: Spectrum, side: int, step: int, pilot: Floats | None = None, *, leniency: float = 0
+) -> Floats:
+    """Wiener-filter each of `images` (count, height, width).
+
+    The default `pilot` comes from hard thresholding, which spares local means as `leniency` goes from 0 to 1.
+    """
     from napari_supple._compute.denoising.cosine_kernels import shrink_squares
     from napari_supple._compute.denoising.lanes import LANES
 
@@ -22,7 +27,9 @@ def shrink_images(images: Floats, spectrum: Spectrum, side: int, step: int, pilo
     if min(height, width) < side:
         padding = (0, 0), (0, max(side - height, 0)), (0, max(side - width, 0))
         padded = [None if some is None else np.pad(some, padding, "symmetric") for some in (images, pilot)]
-        return shrink_images(np.asarray(padded[0]), spectrum, side, step, padded[1])[:, :height, :width].copy()
+        return shrink_images(np.asarray(padded[0]), spectrum, side, step, padded[1], leniency=leniency)[
+            :, :height, :width
+        ].copy()
     basis, shape = cosine_basis(side), images.shape[1:]
     constants = _corners(shape, side, step), basis, basis.T.copy(), spectrum.of_cosines(side, side).ravel()
     window = np.outer(*[np.kaiser(side, 2.5).astype(np.float32)] * 2).ravel()
@@ -35,7 +42,7 @@ def shrink_images(images: Floats, spectrum: Spectrum, side: int, step: int, pilo
 
     def shrunk(noisy: Floats, guide: Floats, threshold: float) -> Floats:
         total, weight = _aligned_zeros(noisy.shape), _aligned_zeros(noisy.shape)
-        shrink_squares(noisy, guide, threshold, *constants, window, total, weight, scratch)
+        shrink_squares(noisy, guide, threshold, threshold * (1 - leniency), *constants, window, total, weight, scratch)
         total /= weight
         return total
 

@@ -38,6 +38,7 @@ def shrink_squares(
     images: Floats,
     pilot: Floats,
     threshold: float,
+    mean_threshold: float,
     corners: Indices,
     basis: Floats,
     inverse: Floats,
@@ -49,8 +50,9 @@ def shrink_squares(
 ) -> None:
     """Add each shrunk square of `images` (height, width, 16) to `total`, and how much it counts to `weight`.
 
-    A coefficient is kept if its square exceeds `threshold` variances. At a threshold of 0 it takes the Wiener gain
-    of `pilot` instead. `variances` and `window` are flat, and `scratch` has three rows of a square's size.
+    A coefficient is kept if its square exceeds `threshold` variances, or `mean_threshold` for the square's mean. At a
+    `threshold` of 0 it takes the Wiener gain of `pilot` instead. `variances` and `window` are flat, and `scratch` has
+    three rows of a square's size.
     """
     side, row_step, zero = len(basis), images.shape[1] * LANES, np.int64(0)
     spare, coefficients, guide = scratch[0], scratch[1], scratch[2]
@@ -66,7 +68,7 @@ def shrink_squares(
                 power = times(load(guide, k * LANES), load(guide, k * LANES))
                 gain = over(power, plus(power, variance))
             else:
-                gain = exceeds(times(value, value), times(spread(threshold), variance))
+                gain = exceeds(times(value, value), times(spread(threshold if k else mean_threshold), variance))
             # This rounds tiny gains to zero: they would make subnormal numbers, which are slow.
             gain = minus(plus(gain, spread(1)), spread(1))
             store(coefficients, k * LANES, times(gain, value))

@@ -79,7 +79,9 @@ def _channel_noise(runs: list[Pixels]) -> ChannelNoise:
     stabilizer = Stabilizer(levels, np.sqrt(variances))
     spared = [s for s in samples if np.mean((s.patch == 0) * clipped[0] | (s.patch == 1) * clipped[1]) < 0.06]
     patches = [sample.noise(stabilizer.forward(sample.patch)) for sample in (spared if len(spared) > 3 else samples)]
-    covariance = noise_covariance(patches, from_one_frame=len(runs[0]) == 1)
+    covariance = noise_covariance(
+        patches, float(np.quantile([s.doubt for s in samples], 0.25)), from_one_frame=len(runs[0]) == 1
+    )
     variances = variances * covariance[REACH, REACH]
     if variances.max() < 1e-11:  # float32 could not hold so little beside the signal.
         return none

@@ -1,5 +1,7 @@
 """The denoiser itself, on frames whose noise has been made equally strong everywhere."""
 
+from functools import partial
+
 import numpy as np
 from scipy import ndimage
 
@@ -10,7 +12,7 @@ from napari_supple._compute.denoising.events import restore_events
 from napari_supple._compute.denoising.frame_order import order_and_neighbors
 from napari_supple._compute.denoising.groups import filter_alike_patches
 from napari_supple._compute.denoising.low_rank import low_rank
-from napari_supple._compute.denoising.mixing import Mixer, independent_copies
+from napari_supple._compute.denoising.mixing import Estimator, Mixer
 from napari_supple._compute.denoising.spectrum import Spectrum
 from napari_supple._compute.denoising.tiling import Workers
 
@@ -28,8 +30,10 @@ def denoise_frames(
         estimate = low_rank(frames, shifts, spectrum, workers.part(0, 0.7), side=48, step=36)
         return restore_events(frames, estimate, spectrum, workers.part(0.7, 1))
 
-    recorrupted, held_out = independent_copies(frames, spectrum)
-    estimate = low_rank(recorrupted, shifts, spectrum, workers.part(0, 0.15), side=40, step=20)
+    mixer = Mixer(frames, spectrum)
+    by_tiles = partial(low_rank, shifts=shifts, spectrum=spectrum, side=40, step=20)
+    mixer.add(lambda noisy, _, share: by_tiles(noisy, workers=share), (1,), workers.part(0, 0.15))
+    estimate = mixer.result()
     order, neighbors = order_and_neighbors(estimate, preferred)
     if focus is not None:
         is_near = ndimage.maximum_filter1d(np.isin(order, focus), 2 * _FOCUS_REACH + 1)
@@ -37,23 +41,25 @@ def denoise_frames(
         order = np.r_[order[is_near], np.unique(np.concatenate(others))]
     places = np.full(len(frames) + 1, -1)
     places[order] = np.arange(len(order))
-    recorrupted, held_out = recorrupted[order], held_out[order]
-    mixer = Mixer(recorrupted, held_out, spectrum)
-    mixer.add(estimate[order])
+    mixer.select(order)
     estimate[order] = _refine(mixer, spectrum, places[neighbors[order]], shifts[order], workers)
     return restore_events(frames, estimate, spectrum, workers.part(0.97, 1))
 
 
 def _refine(mixer: Mixer, spectrum: Spectrum, neighbors: Indices, shifts: Indices, workers: Workers) -> Floats:
-    """Each estimator is guided by the mix of those before it."""
-    noisy = mixer.frames
+    def by_cosines(noisy: Floats, _: Floats, share: Workers) -> Floats:
+        return filter_along_time(noisy, spectrum, share, side=12, step=4)
 
-    def by_groups(pilot: Floats, share: Workers, depth: int, side: int) -> Floats:
-        return filter_alike_patches(noisy, pilot, spectrum, neighbors, shifts, share, depth=depth, side=side)
+    def by_groups(depth: int, side: int) -> Estimator:
+        return lambda noisy, pilot, share: filter_alike_patches(
+            noisy, pilot, spectrum, neighbors, shifts, share, depth=depth, side=side
+        )
 
-    mixer.add(filter_along_time(noisy, spectrum, workers.part(0.15, 0.22), side=12, step=4))
-    mixer.add(by_groups(mixer.mix((0.6, 0.4)), workers.part(0.22, 0.5), depth=1, side=8))
-    mixer.add(by_groups(mixer.mix((0.3, 0.05, 0.65)), workers.part(0.5, 0.9), depth=3, side=6))
-    pilot = mixer.mix((0.25, 0, 0.3, 0.45))
-    mixer.add(filter_along_time(noisy, spectrum, workers.part(0.9, 0.97), side=16, step=6, pilot=pilot))
-    return mixer.mix((0.2, 0, 0.25, 0.35, 0.2))
+    def by_guided_cosines(noisy: Floats, pilot: Floats, share: Workers) -> Floats:
+        return filter_along_time(noisy, spectrum, share, side=16, step=6, pilot=pilot)
+
+    mixer.add(by_cosines, (0.6, 0.4), workers.part(0.15, 0.22))
+    mixer.add(by_groups(depth=1, side=8), (0.3, 0.05, 0.65), workers.part(0.22, 0.5))
+    mixer.add(by_groups(depth=3, side=6), (0.25, 0, 0.3, 0.45), workers.part(0.5, 0.9))
+    mixer.add(by_guided_cosines, (0.2, 0, 0.25, 0.35, 0.2), workers.part(0.9, 0.97))
+    return mixer.result()

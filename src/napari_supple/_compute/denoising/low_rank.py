@@ -31,7 +31,9 @@ def _denoise_tile(tile: Floats, spectrum: Spectrum) -> Floats:
 
     brightness, root = mean.mean(), np.float32(count**0.5)
     images = np.concatenate([(mean - brightness)[None] * root, (courses.T @ changes).reshape(-1, height, width)])
-    clean = shrink_images(images, spectrum, _SQUARE, _SQUARE_STEP)
+    # Where much changes, local means are seldom empty, and dropping the faint ones would bend time curves.
+    leniency = min(max(8 * len(images) / count - 0.5, 0.0), 1.0)
+    clean = shrink_images(images, spectrum, _SQUARE, _SQUARE_STEP, leniency=leniency)
     clean[0] += brightness * root
     result = (np.c_[np.full(count, 1 / root), courses] @ clean.reshape(len(clean), -1)).reshape(tile.shape)
 

@@ -4,67 +4,93 @@ Adding a little made-up noise to the data, and subtracting much more of the same
 independent. The estimates are made from the first, so how well they predict the second is a fair score.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import ndimage
 
-from napari_supple._compute.core.arrays import Floats
+from napari_supple._compute.core.arrays import Floats, Indices
 from napari_supple._compute.denoising.spectrum import Spectrum
+from napari_supple._compute.denoising.tiling import Workers
 
+Estimator = Callable[[Floats, Floats, Workers], Floats]
+"""From noisy frames and a pilot."""
+
+_PIXELS_FOR_ONE_TRIAL = 1_200_000
+_MOST_PIXELS_FOR_TWO_TRIALS = 4_000_000
 _PRIOR_VARIANCE = 0.1
 _LOWEST_WEIGHT = -0.4
 
 
-def independent_copies(frames: Floats, spectrum: Spectrum) -> tuple[Floats, Floats]:
-    """One that is barely noisier than `frames`, and one that is far noisier."""
-    share, noise = _share(frames.size, spectrum), spectrum.sample(frames.shape, 0)
-    first = frames + share * noise
-    noise /= -share
-    noise += frames
-    return first, noise
-
-
-def _share(n_pixels: int, spectrum: Spectrum) -> float:
-    """Balances the noise that is added against the noise in the weights, which more pixels average away."""
-    return float(np.clip((250 * np.sum(spectrum.covariance**2) / n_pixels) ** 0.25, 0.07, 0.2))
+@dataclass
+class _Trial:
+    noisy: Floats
+    held_out: Floats
+    estimates: list[Floats]
+    pilot: Floats
 
 
 class Mixer:
-    """Takes the `independent_copies`. Make estimates from `frames`, and `add` each in turn."""
+    """Runs estimators one after another, each guided by the best mix of those before it."""
 
-    def __init__(self, frames: Floats, held_out: Floats, spectrum: Spectrum) -> None:
-        self.frames, self._held_out = frames, held_out
-        self._doubt = float(np.sum(spectrum.covariance**2) * np.var(held_out[0] - frames[0])) / _PRIOR_VARIANCE
-        self._estimates: list[Floats] = []
+    def __init__(self, frames: Floats, spectrum: Spectrum) -> None:
+        pixels_per_sample, made_up = float(np.sum(spectrum.covariance**2)), spectrum.sample(frames.shape, 0)
+        # Few pixels give a noisy score. A second trial with the opposite sign cancels that, and the made-up noise too.
+        if frames.size < min(_PIXELS_FOR_ONE_TRIAL * pixels_per_sample, _MOST_PIXELS_FOR_TWO_TRIALS):
+            shares, score_noise = [0.15, -0.15], 4.0
+        else:
+            share = max((250 * pixels_per_sample / frames.size) ** 0.25, 0.07)
+            shares, score_noise = [share], share**-2
+        self._doubt = pixels_per_sample * score_noise / _PRIOR_VARIANCE
+        self._trials = [_Trial(frames + share * made_up, frames - made_up / share, [], frames) for share in shares]
         self._removed = np.zeros(frames.shape[1:], np.float32)
 
-    def add(self, estimate: Floats) -> None:
-        self._estimates.append(estimate)
-        if len(self._estimates) <= 2:
-            removed = sum((noisy - clean) ** 2 for noisy, clean in zip(self.frames, estimate, strict=True))
-            np.maximum(self._removed, removed / len(estimate), out=self._removed)
+    def result(self) -> Floats:
+        first, *others = (trial.pilot for trial in self._trials)
+        return np.asarray((first + others[0]) / 2) if others else first
 
-    def mix(self, expected: tuple[float, ...]) -> Floats:
-        """The best weighted mean so far. Few pixels leave the weights near those `expected`."""
-        *others, last = self._estimates
+    def select(self, frames: Indices) -> None:
+        """Go on with only these frames, in this order. For use after the first estimator."""
+        for trial in self._trials:
+            trial.noisy, trial.held_out, trial.pilot = trial.noisy[frames], trial.held_out[frames], trial.pilot[frames]
+            trial.estimates = [trial.pilot]
+
+    def add(self, estimator: Estimator, expected: tuple[float, ...], workers: Workers) -> None:
+        """`expected` has a weight for each estimator so far. The weights stay near these if the score says little."""
+        for number, trial in enumerate(self._trials):
+            share = workers.part(number / len(self._trials), (number + 1) / len(self._trials))
+            trial.pilot = estimator(trial.noisy, trial.pilot, share)
+            trial.estimates.append(trial.pilot)
+        if len(expected) <= 2:
+            removed = sum((noisy - clean) ** 2 for noisy, clean in zip(trial.noisy, trial.pilot, strict=True))
+            np.maximum(self._removed, removed / len(trial.noisy), out=self._removed)
+        if len(expected) == 1:
+            return
+        weights = self._weights(expected).astype(np.float32)
+        for trial in self._trials:
+            *others, last = trial.estimates
+            trial.pilot = last.copy()
+            for frame, base in enumerate(last):
+                for weight, other in zip(weights, others, strict=True):
+                    trial.pilot[frame] += weight * (other[frame] - base)
+
+    def _weights(self, expected: tuple[float, ...]) -> Floats:
+        """Of all but the last estimate, which takes what they leave."""
         # The score is fair only where the noise is about as strong as its model says.
-        counts = (ndimage.uniform_filter(self._removed, 7) > 0.45).ravel()
-        products = np.zeros((len(others) + 1,) * 2)
-        rows = np.empty((len(others) + 1, *last.shape[1:]), np.float32)
-        for frame, base in enumerate(last):
-            for row, other in zip(rows, (*others, self._held_out), strict=True):
-                np.subtract(other[frame], base, out=row)
-            flat = rows.reshape(len(rows), -1)
-            flat *= counts
-            products += [flat @ row for row in flat]
-        # The last estimate takes what the others leave, so the doubt about it falls on their sum.
-        ridge = self._doubt * (np.eye(len(others)) + 1) / 2
+        counts = ndimage.uniform_filter(self._removed, 7) > 0.45
+        products, rows = np.zeros((len(expected),) * 2), np.empty((len(expected), *counts.shape), np.float32)
+        flat = rows.reshape(len(rows), -1)
+        for trial in self._trials:
+            *others, last = trial.estimates
+            for frame, base in enumerate(last):
+                for row, other in zip(rows, (*others, trial.held_out), strict=True):
+                    np.subtract(other[frame], base, out=row)
+                rows *= counts
+                products += [flat @ row for row in flat]
+        ridge = self._doubt * (np.eye(len(expected) - 1) + 1) / 2
         while True:
             weights = np.linalg.solve(products[:-1, :-1] + ridge, products[:-1, -1] + ridge @ expected[:-1])
             if not min(*weights, 1 - weights.sum()) < _LOWEST_WEIGHT:
-                break
+                return np.asarray(weights)
             ridge *= 2
-        mixed = last.copy()
-        for frame, base in enumerate(last):
-            for weight, other in zip(weights.astype(np.float32), others, strict=True):
-                mixed[frame] += weight * (other[frame] - base)
-        return mixed

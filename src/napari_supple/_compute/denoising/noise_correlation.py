@@ -16,8 +16,11 @@ def white(variance: float) -> Floats:
     return np.pad([[variance]], REACH)
 
 
-def noise_covariance(patches: list[Floats], *, from_one_frame: bool) -> Floats:
-    """The covariance at each offset, from patches (count, height, width) of noise, some with signal left in them."""
+def noise_covariance(patches: list[Floats], doubt: float, *, from_one_frame: bool) -> Floats:
+    """The covariance at each offset, from patches (count, height, width) of noise, some with signal left in them.
+
+    `doubt` is as in `Sample`.
+    """
     window = np.outer(*(np.sin(np.pi * (np.arange(length) + 0.5) / length) for length in patches[0].shape[1:]))
     window /= np.linalg.norm(window)
     powers = [np.abs(fft.rfft2(patch * window, (_SIZE, _SIZE))) ** 2 for patch in patches]
@@ -27,6 +30,9 @@ def noise_covariance(patches: list[Floats], *, from_one_frame: bool) -> Floats:
         return white(float(np.median([power[0, radius > 0.35].mean() for power in powers])))
     power, n_patches = _of_quiet_patches(powers, radius)
     power = _without_smooth_signal(power, frequencies)
+    # Signal that fades slowly from mixture to mixture, as speckle does, is not gone from the best ones either.
+    leak = 1 + np.clip(3 * (doubt - 1.05), 0, 1) * np.clip(1.5 - 5 * radius, 0, 1)
+    power = np.maximum(power / leak, np.minimum(power, power[(radius > 0.3) & (radius < 0.4)].mean()))
 
     def around_zero(spectrum: Floats) -> Floats:
         offsets = np.arange(-REACH, REACH + 1)
@@ -62,12 +68,11 @@ def _of_quiet_patches(powers: list[Floats], radius: Floats) -> tuple[Floats, int
 
 
 def _without_smooth_signal(power: Floats, frequencies: tuple[Floats, ...]) -> Floats:
-    """Towards zero frequency, noise rises no faster than a small blur would make it. The excess is signal."""
+    """Towards zero frequency, noise rises as a small blur would make it. The excess is signal."""
     radius, angle = np.hypot(*frequencies), np.arctan2(*frequencies)
     ring = _TRUSTED_FREQUENCY * _SIZE * np.array([np.sin(angle), np.cos(angle)])
-    at_ring = ndimage.map_coordinates(power, ring, order=1, mode="grid-wrap")
-    floor = np.quantile(power, 0.2)
-    rise = np.exp((2 * np.pi * _WIDEST_BLUR) ** 2 * (_TRUSTED_FREQUENCY**2 - radius**2))
-    return np.where(
-        radius < _TRUSTED_FREQUENCY, np.minimum(power, 1.1 * floor + np.maximum(at_ring - floor, 0) * rise), power
-    )
+    inner, outer = (ndimage.map_coordinates(power, ring * f, order=1, mode="grid-wrap") + 1e-30 for f in (1, 1.5))
+    # A Gaussian through the two rings.
+    steepness = np.clip(np.log(inner / outer) / 1.25, 0, (2 * np.pi * _WIDEST_BLUR * _TRUSTED_FREQUENCY) ** 2)
+    inwards = np.maximum(1 - (radius / _TRUSTED_FREQUENCY) ** 2, 0)
+    return np.where(inwards > 0, np.minimum(power, 1.1 * inner * np.exp(steepness * inwards)), power)

@@ -24,10 +24,14 @@ _MOST_MIXTURES = 12
 
 @dataclass(frozen=True)
 class Sample:
-    """A patch (frames, height, width), and orthonormal `mixtures` of its frames, as rows, that cancel its signal."""
+    """A patch (frames, height, width), and orthonormal `mixtures` of its frames, as rows, that cancel its signal.
+
+    `doubt` is how many times more is left of the patch's blurred detail by the next best mixtures: 1 if signal is gone.
+    """
 
     patch: Floats
     mixtures: Floats
+    doubt: float
 
     def noise(self, patch: Floats) -> Floats:
         """`patch` is ours, perhaps with its brightness remapped. A lone frame has only its own mean to lose."""
@@ -59,7 +63,7 @@ def noise_samples(runs: list[Pixels]) -> tuple[list[Sample], float, float]:
         for choice in np.random.default_rng(number).permutation(len(boxes))[: _MOST_PATCHES // len(usable)]:
             outer, inner = boxes[choice]
             context = scaled[:, *outer]
-            samples.append(Sample(context[:, *inner].copy(), _cancelling_mixtures(context, inner)))
+            samples.append(_sample(context, inner))
     return samples, low, unit
 
 
@@ -75,21 +79,24 @@ def _boxes(height: int, width: int) -> list[tuple[tuple[slice, slice], tuple[sli
     return [((down[0], across[0]), (down[1], across[1])) for down in axes[0] for across in axes[1]]
 
 
-def _cancelling_mixtures(context: Floats, inner: tuple[slice, slice]) -> Floats:
-    count = len(context)
+def _sample(context: Floats, inner: tuple[slice, slice]) -> Sample:
+    count, patch = len(context), context[:, *inner].copy()
     if count == 1:
-        return np.ones((1, 1))
+        return Sample(patch, np.ones((1, 1)), 1.0)
     is_ring = np.ones(context.shape[1:], bool)
     is_ring[tuple(slice(max(part.start - _GAP, 0), part.stop + _GAP) for part in inner)] = False
     waves = cosine_basis(count)[1:].astype(np.float64)
     # Signal is smoother than noise, so a blur shows more of it.
     blur = [ndimage.gaussian_filter1d(np.eye(length), 0.7, axis=0) for length in context.shape[1:]]
-    ring = waves @ (blur[0] @ context @ blur[1].T)[:, is_ring]
+    smooth = blur[0] @ context @ blur[1].T
+    ring = waves @ smooth[:, is_ring]
     products = ring @ ring.T
     # Where the ring cannot tell, prefer mixtures that alternate quickly: faint signal is mostly slow. Among frames
     # that have no order, the preference must not outweigh more than the noise.
     slow, quick = (half.mean() for half in np.array_split(np.diag(products).repeat(2), 2))
     weight = np.median(np.diag(products)) if slow > 2 * quick else 2 * np.quantile(np.linalg.eigvalsh(products), 0.1)
     slowness = (weight if ring.any() else 1) * np.linspace(1, 0, count - 1) ** 2
-    vectors = np.linalg.eigh(products + np.diag(slowness))[1]
-    return np.asarray(vectors[:, : min(max(count // 3, 1), _MOST_MIXTURES)].T @ waves)
+    mixtures, best = np.linalg.eigh(products + np.diag(slowness))[1].T @ waves, min(max(count // 3, 1), _MOST_MIXTURES)
+    mixed = np.tensordot(mixtures[: 2 * best], smooth[:, *inner], 1)
+    left = np.sum(np.diff(mixed, axis=1) ** 2, axis=(1, 2)) + np.sum(np.diff(mixed, axis=2) ** 2, axis=(1, 2))
+    return Sample(patch, mixtures[:best], left[-best:].sum() / (left[:best].sum() or 1))
