@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_supple._compute.alignment.template import Readings, Template
-from napari_supple._compute.core.arrays import Floats
+from napari_supple._compute.core.arrays import Floats, Pixels
 
 _SHARED_NOISE = 1.3  # Adjacent patches share noise along their borders, so sums over them vary more.
 _COHERENCE = 8  # Changes of light agree between patches, so they average out far more slowly than noise.
 _LEAK = 0.5
+_FINEST_PIXELS = 0.03
 _LOCAL_GAIN_SPREAD = 0.3
 _TINY = 1e-20
 
@@ -30,40 +31,33 @@ class Weigher:
     """Learns the noise of each patch, and where the light is steady, from a sample of the frames.
 
     Where the light is steady, all of a patch's patterns speak of motion. Elsewhere only those that light cannot mimic.
+
+    Attributes
+    ----------
+    stiffness : (C, N, axes, axes) array
+    unexplained : float
+        The motion, in pixels, that would account for the misfit beyond the noise.
     """
 
     def __init__(self, template: Template, sample: Readings) -> None:
-        self._template, n_frames = template, len(sample.seen)
-        in_view = sample.seen > 0
+        self._template, self._tones, in_view = template, template.tones, sample.seen > 0
         self._floor = 1e-3 * template.steepness[:, None] + 1e-9
-        gains = np.abs(self._frame_gains(sample)) + 1e-6
-        misfit = sample.misfit / gains**2
-        level = _mean(misfit, in_view, 2)[..., None] + self._floor
-        first = _mean(misfit / level, in_view, 0)
-        usual = _mean(np.minimum(misfit / level, 2 * first), in_view, 0)
-        # A few frames say little about one patch, so its neighbours help.
-        usual += (template.patches.pooled(usual) - usual) / (1 + in_view.sum(axis=0) / 2)
-        self._usual = usual + 0.05
-        variances, _ = self._variances(sample)
+        self._learn_misfit(sample)
+        variances, gains = self._variances(sample)
+        self._noise = template.noise * self._colour(sample, variances)[..., None]
+        self._trust = np.zeros_like(self._noise)
+        self._learn_light(sample, self._residuals(sample, variances), variances)
+        residuals = self._residuals(sample, variances)
+        if self._curve_is_false(sample, residuals, variances):
+            self._tones = template.tones[..., :2]
+            self._learn_light(sample, self._residuals(sample, variances), variances)
+            residuals = self._residuals(sample, variances)
+        self._learn_light(sample, residuals, variances)
 
-        # Real noise is rarely white. The decoys say how much more of it reaches a smooth pattern.
-        decoys = np.minimum(np.square(sample.amounts[..., -1]) / (variances * template.noise[..., -1]), 50)
-        telling = in_view * np.sqrt(np.square(template.slopes[:, :, template.moving]).sum(axis=(2, 3)))
-        overall = np.maximum(_mean(decoys, telling, (0, 2)), 0.9)[:, None]
-        colour = ((decoys * in_view).sum(axis=0) + 30 * overall) / (in_view.sum(axis=0) + 30)
-        self._noise = noise = template.noise * np.maximum(colour, 0.8 * overall)[..., None]
-        self._trust = np.zeros_like(noise)
-        self._trust[..., template.moving] = 1 / noise[..., template.moving]
-        lighting = slice(template.n_lighting)
-        for _ in range(2):
-            changes = np.square(self._residuals(sample, variances)[..., lighting]) / variances[..., None]
-            own = _mean(changes, in_view[..., None], 0) / noise[..., lighting]
-            excess = np.maximum(np.maximum(template.patches.pooled(own), own - 2 * np.sqrt(2 / n_frames)) - 1, 0)
-            self._trust[..., lighting] = 1 / noise[..., lighting] / (1 + _COHERENCE * excess)
-        # Light that changes in the finest shadings changes in the slopes' patterns too.
-        finest = excess[..., 2 + len(template.patches.axes) :].mean(axis=2, keepdims=True)
-        self._trust[..., template.moving] /= 1 + _LEAK * finest
-        self._levers = template.slopes * self._trust[..., None] / _SHARED_NOISE
+        # However sharp and clean a patch is, its pixels place it only so well.
+        sharpness = (np.square(template.slopes).sum(axis=3) * self._trust).sum(axis=2)
+        sharpness *= _mean(np.square(gains) / variances, in_view, 0) * (_FINEST_PIXELS * template.patches.pixel) ** 2
+        self._levers = template.slopes * (self._trust / (_SHARED_NOISE * (1 + sharpness[..., None])))[..., None]
         self.stiffness = (self._levers.swapaxes(2, 3) @ template.slopes).astype(np.float64)
 
     def __call__(self, readings: Readings) -> Evidence:
@@ -73,12 +67,54 @@ class Weigher:
         gains = (own * contrast + frame_gains * doubt) / (np.square(contrast) + doubt)
         pulls = (self._residuals(readings, variances).transpose(1, 2, 0, 3) @ self._levers).transpose(2, 0, 1, 3)
         forces = pulls * (-gains / variances * (readings.seen > 0))[..., None]
-        energy = np.square(readings.amounts[..., 1:]).sum(axis=3) + readings.misfit * len(
-            self._template.patches.offsets
-        )
-        correlations = own / np.sqrt(energy + _TINY)
+        detail, size = readings.amounts[..., 1:], len(self._template.patches.offsets)
+        correlations = own / np.sqrt(np.einsum("...m,...m->...", detail, detail) + size * readings.misfit + _TINY)
         likeness = _mean(correlations, readings.seen * contrast / np.sqrt(self._usual), (1, 2))
         return Evidence(forces, np.square(gains) * readings.seen / variances, likeness)
+
+    def _learn_misfit(self, sample: Readings) -> None:
+        """How the misfit is usually spread over the patches, with a mean near 1."""
+        template, in_view = self._template, sample.seen > 0
+        misfit = sample.misfit / np.square(np.abs(self._frame_gains(sample)) + 1e-6)
+        level = _mean(misfit, in_view, 2)[..., None] + self._floor
+        first = _mean(misfit / level, in_view, 0)
+        usual = _mean(np.minimum(misfit / level, 2 * first), in_view, 0)
+        # A few frames say little about one patch, so its neighbours help.
+        self._usual = usual + (template.patches.pooled(usual) - usual) / (1 + in_view.sum(axis=0) / 2) + 0.05
+        beyond = np.median(level, axis=0)[:, 0] * (first.mean(axis=1) - np.median(first, axis=1))
+        self.unexplained = float(np.sqrt(max(beyond.sum(), 0) / (template.steepness.sum() + _TINY)))
+
+    def _colour(self, sample: Readings, variances: Floats) -> Floats:
+        """Real noise is rarely white. The decoys say how much more of it reaches each patch's smooth patterns."""
+        template, in_view = self._template, sample.seen > 0
+        decoys = np.minimum(np.square(sample.amounts[..., -1]) / (variances * template.noise[..., -1]), 50)
+        telling = in_view * np.sqrt(np.square(template.slopes[:, :, template.moving]).sum(axis=(2, 3)))
+        overall = np.maximum(_mean(decoys, telling, (0, 2)), 0.9)[:, None]
+        colour = ((decoys * in_view).sum(axis=0) + 30 * overall) / (in_view.sum(axis=0, dtype=np.float32) + 30)
+        return np.asarray(np.maximum(colour, 0.8 * overall))
+
+    def _learn_light(self, sample: Readings, residuals: Floats, variances: Floats) -> None:
+        """Trust each pattern less, the more it varies beyond its noise."""
+        template, patches = self._template, self._template.patches
+        lighting, in_view = slice(template.n_lighting), sample.seen > 0
+        shares = in_view / variances / np.maximum(in_view.sum(axis=0, dtype=np.float32), 1)
+        own = np.einsum("bcnm,bcn->cnm", np.square(residuals), shares)[..., lighting] / self._noise[..., lighting]
+        excess = np.maximum(np.maximum(patches.pooled(own), own - (8 / len(shares)) ** 0.5) - 1, 0)
+        self._trust[..., lighting] = 1 / self._noise[..., lighting] / (1 + _COHERENCE * excess)
+        self._trust[..., template.moving] = 1 / self._noise[..., template.moving]
+        if patches.finest:  # Light that changes in the curved shadings changes in the slopes' patterns too.
+            curved = excess[..., 2 + len(patches.axes) :].mean(axis=2, keepdims=True)
+            self._trust[..., template.moving] /= 1 + _LEAK * curved
+
+    def _curve_is_false(self, sample: Readings, residuals: Floats, variances: Floats) -> bool:
+        """Gamma seems to shift every edge. Uptake in a few tissues can fit a tone curve too, but shifts none."""
+        moving, scale = self._template.moving, ((sample.seen > 0) / np.sqrt(variances))[..., None]
+        seen = sample.amounts[..., moving] * scale
+        foretold = seen - residuals[..., moving] * scale
+        found, expected = np.square(seen).sum(axis=0), np.square(foretold).sum(axis=0)
+        votes = 1 / (found + expected + 1)
+        shortfall = np.sum((expected / 2 - (seen * foretold).sum(axis=0)) * votes)
+        return bool(shortfall > 4 * np.sqrt(np.sum(expected * votes * found * votes) / len(seen)))
 
     def _frame_gains(self, readings: Readings) -> Floats:
         contrast = self._template.contrast
@@ -95,19 +131,20 @@ class Weigher:
 
     def _residuals(self, readings: Readings, variances: Floats) -> Floats:
         """The amounts less what a change of the whole frame's tone curve explains."""
-        tones, weights = self._template.tones, (readings.seen / variances).transpose(1, 0, 2)
+        tones, weights = self._tones, (readings.seen / variances).transpose(1, 0, 2)
         n_channels, n_patches, _, n_tones = tones.shape
         trust = self._trust + np.float32(1e-3) / self._noise
+        trust[..., self._template.n_lighting :] = 0
         trusted = (tones * trust[..., None]).astype(np.float64)
         normal = weights @ (trusted.swapaxes(2, 3) @ tones).reshape(n_channels, n_patches, -1)
-        normal = normal.reshape(n_channels, -1, n_tones, n_tones)
-        normal = normal * (1 + 1e-9 * np.eye(n_tones)) + _TINY * np.eye(n_tones)
+        normal = normal.reshape(n_channels, -1, n_tones, n_tones) * (1 + 1e-6 * np.eye(n_tones))
         amounts = readings.amounts.transpose(1, 0, 2, 3)
         weighted = (amounts * weights[..., None]).reshape(n_channels, len(variances), -1)
-        curves = np.linalg.solve(normal, (weighted @ trusted.reshape(n_channels, -1, n_tones))[..., None])[..., 0]
+        loads = weighted @ trusted.reshape(n_channels, -1, n_tones)
+        curves = np.linalg.solve(normal + _TINY * np.eye(n_tones), loads[..., None])[..., 0].astype(np.float32)
         explained = curves @ tones.reshape(n_channels, -1, n_tones).swapaxes(1, 2)
-        return np.asarray((amounts - explained.reshape(amounts.shape)).transpose(1, 0, 2, 3), np.float32)
+        return np.asarray(amounts - explained.reshape(amounts.shape)).transpose(1, 0, 2, 3)
 
 
-def _mean(values: Floats, weights: np.ndarray, axis: int | tuple[int, ...]) -> Floats:
+def _mean(values: Floats, weights: Pixels, axis: int | tuple[int, ...]) -> Floats:
     return np.asarray((values * weights).sum(axis=axis) / (weights.sum(axis=axis, dtype=np.float32) + _TINY))

@@ -24,11 +24,12 @@ _LEAST_IN_VIEW = 0.2
 
 @dataclass(frozen=True)
 class Measurement:
-    """Each frame's `scores` after a step of `stepper`, and one over their variance: 0 for a frame with no match."""
+    """Each frame's centred `scores` after a step of `stepper`, and one over their variance: 0 for a frame with no match."""
 
     stepper: Stepper
     scores: Floats
     precision: Floats
+    unexplained: float
 
 
 class Level:
@@ -36,7 +37,8 @@ class Level:
         grid, sharp = frames.grids[number], frames.is_sharp(number)
         self.frames, self.space, self.number = frames, space, number
         self.pixel = float(grid.spacing[space.axes].min())
-        self.sampler, self.patches = Sampler(space, grid, cubic=sharp), Patches(grid, space.axes, sharp=sharp)
+        self.sampler = Sampler(space, grid, cubic=sharp)
+        self.patches = Patches(grid, space.axes, sharp=sharp, finest=number == 0)
         self._designs: dict[int, Floats] = {}
 
     def warped(self, numbers: Indices, rows: Floats) -> Pixels:
@@ -84,4 +86,6 @@ class Level:
         matched &= in_view > _LEAST_IN_VIEW * in_view.max()
         # The noise was measured against a mean that holds a share of it.
         precision *= matched * (1 - 1 / len(sample))
-        return Measurement(stepper, scores, precision) if np.count_nonzero(precision) > 1 else None
+        if np.count_nonzero(precision) < 2:
+            return None
+        return Measurement(stepper, scores - precision @ scores / precision.sum(), precision, weigher.unexplained)

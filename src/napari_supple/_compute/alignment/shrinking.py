@@ -16,17 +16,21 @@ _NOISE_ALLOWANCE = 1.4  # The noise level is itself an estimate.
 _MOST_PATTERNS = 24
 
 
-def stands_out(scores: Floats, precision: Floats) -> bool:
-    """Whether centred scores hold more than noise: in their first columns, their slow changes or any one frame."""
+def stands_out(scores: Floats, precision: Floats, least_power: float) -> bool:
+    """Whether centred scores hold more than noise: in their first columns, their slow changes or any one frame.
+
+    Errors that come from changes of light are slow too, so the mean square of those columns must reach `least_power`.
+    """
     white = scores * np.sqrt(precision)[:, None]
     if not white.size:
         return False
     bands = np.square(dct(white, norm="ortho", axis=0)[1:]).cumsum(axis=0).cumsum(axis=1)
     n_rows, n_columns = _doubling(len(bands), 2), _doubling(bands.shape[1], 4)
     limits = chdtri(np.outer(n_rows, n_columns), _FALSE_ALARMS)
+    strong = bands[-1, n_columns - 1] > least_power * len(bands) * n_columns
     singles = np.square(white).cumsum(axis=1)[:, n_columns - 1].max(axis=0)
     return bool(
-        (bands[np.ix_(n_rows - 1, n_columns - 1)] > _NOISE_ALLOWANCE * limits).any()
+        ((bands[np.ix_(n_rows - 1, n_columns - 1)] > _NOISE_ALLOWANCE * limits) & strong).any()
         or (singles > 2 * _NOISE_ALLOWANCE * chdtri(n_columns, _FALSE_ALARMS / len(white))).any()
     )
 

@@ -14,6 +14,7 @@ from napari_supple._compute.core.arrays import Floats, Pixels
 from napari_supple._compute.core.grid import Grid
 
 _MOST_PATCHES = {2: 1024, 3: 1500}
+_MARGIN = 3
 _LEVELLING_PIXELS = 4096
 # The correlation of white noise 0, 1, 2 and 3 pixels apart: after cubic sampling, and after a blur and linear sampling.
 _SHARP_NOISE, _BLURRED_NOISE = (1, 0.49, 0.05, 0), (1, 0.73, 0.26, 0.03)
@@ -22,8 +23,10 @@ _SHARP_NOISE, _BLURRED_NOISE = (1, 0.49, 0.05, 0), (1, 0.73, 0.26, 0.03)
 class Patches:
     """Equal boxes that tile a level, with at most a pixel between them."""
 
-    def __init__(self, grid: Grid, axes: list[int], *, sharp: bool) -> None:
-        self.grid, self.axes = grid, axes
+    def __init__(self, grid: Grid, axes: list[int], *, sharp: bool, finest: bool) -> None:
+        self.grid, self.axes, self.pixel = grid, axes, float(grid.spacing[axes].min())
+        self.interior = np.zeros(grid.shape, bool)
+        self.interior[tuple(slice(m, n - m) for n in grid.shape for m in [min(_MARGIN, n // 32)])] = True
         shape, relative = np.array(grid.shape), grid.spacing / grid.spacing[axes].min()
         side = float(np.clip(shape.max() // 6, 6, 8))
         while (counts := np.maximum(np.round(shape / np.maximum(side / relative, 4)), 1)).prod() > _MOST_PATCHES[
@@ -43,7 +46,9 @@ class Patches:
         self.offsets = np.ravel_multi_index(tuple(within), grid.shape)
         self.centres = grid.to_world(corners.T + (sides - 1) / 2)
         ramps = (within - (sides[:, None] - 1) / 2)[axes]
-        self.shadings = np.array([*ramps, *(a * b for a, b in combinations_with_replacement(ramps, 2))], np.float32)
+        bowls = [a * b for a, b in combinations_with_replacement(ramps, 2)] if finest else []
+        self.finest, self.shadings = finest, np.array([*ramps, *bowls], np.float32)
+        self.blur = 1 / 3 if sharp else 0.8
         lags = np.pad(_SHARP_NOISE if sharp else _BLURRED_NOISE, (0, sides.max()))
         self._correlations = [
             toeplitz(lags[:side]).astype(np.float32) if axis in axes else np.eye(side, dtype=np.float32)
@@ -123,7 +128,7 @@ class Template:
     noise : (C, N, patterns) array
         The variance of each amount under white noise, in units of a reading's misfit.
     tones : (C, N, patterns, tones) array
-        The same for changes of the whole frame's tone curve and sharpness.
+        The same for changes of the whole frame's tone curve.
     """
 
     def __init__(self, frames: Pixels, patches: Patches) -> None:
@@ -131,8 +136,8 @@ class Template:
         self.n_lighting = 2 + len(patches.shadings)
         self.moving = slice(self.n_lighting, self.n_lighting + n_axes)
         mean, noise = mean_and_noise(frames)
-        gradients, curvature = _derivatives(mean, patches)
-        known = ~np.isnan(reduce(np.add, gradients, mean))
+        gradients = _slopes(mean, patches)
+        known = ~np.isnan(reduce(np.add, gradients, mean)) & patches.interior
 
         def cut(*images: Pixels) -> Pixels:
             return np.stack([patches.cut(np.where(known, image, np.float32(0))) for image in images], axis=2)
@@ -152,9 +157,9 @@ class Template:
         self.noise = patches.noise_in(self._patterns)
         self.slopes = self._patterns @ slopes.swapaxes(2, 3)
         self.contrast = np.einsum("cnp,cnp->cn", self._patterns[:, :, 1], centred[:, :, 0])
-        self.steepness = np.square(slopes).mean(axis=(1, 2, 3)) * patches.grid.spacing.min() ** 2
+        self.steepness = np.square(slopes).mean(axis=(1, 2, 3)) * patches.pixel**2
         # The template's own noise looks like slope, but no frame's motion shows in it.
-        rough = cut(*_derivatives(noise, patches)[0])
+        rough = cut(*_slopes(noise, patches))
         false = unmix[:, :, self.moving, self.moving] @ rough
         shares, directions = np.linalg.eigh(false @ false.swapaxes(2, 3))
         energy = np.square(slopes).sum(axis=(1, 2, 3))
@@ -163,10 +168,13 @@ class Template:
         self.slopes[:, :, self.moving] = true @ self.slopes[:, :, self.moving]
         # Gamma bends a tone curve most near black, and saturation near white.
         low, high = np.quantile(np.nan_to_num(mean).reshape(len(mean), -1), [0.002, 0.998], axis=1).astype(np.float32)
-        grey = np.clip(((mean.T - low) / (high - low + np.float32(1e-6))).T, 0, 1)
-        steep = reduce(np.add, map(np.square, gradients))
-        curve = np.square(grey), np.square(grey) * grey, np.log(grey + np.float32(0.03))
-        tones = cut(np.ones_like(mean), mean, *curve, steep, steep / (grey + np.float32(0.1)), curvature)
+        span = (high - low + np.float32(1e-6)).reshape(-1, *[1] * patches.grid.ndim)
+        grey = np.clip((mean - low.reshape(span.shape)) / span, 0, 1)
+        # The curve acted before the blur, so it also saw the spread of the greys about a pixel.
+        spread = reduce(np.add, map(np.square, gradients)) * (patches.blur * patches.pixel**2 / np.square(span))
+        dark = grey + np.float32(0.03)
+        curve = grey**2 + spread, grey * (grey**2 + 3 * spread), np.log(dark) - np.log1p(spread / dark**2) / 2
+        tones = cut(np.ones_like(mean), mean, *curve)
         self.tones = self._patterns @ tones.swapaxes(2, 3)
 
     def read(self, frames: Pixels) -> Readings:
@@ -178,15 +186,13 @@ class Template:
         return Readings(out[..., :-2], out[..., -2], out[..., -1])
 
 
-def _derivatives(image: Pixels, patches: Patches) -> tuple[list[Pixels], Pixels]:
-    """The slope along each moving axis, to fourth order, and the Laplacian."""
-
-    def second(values: Pixels, axis: int) -> Pixels:
-        result = np.zeros_like(values)
-        result[*[slice(None)] * axis, 1:-1] = np.diff(values, 2, axis)
-        result[np.isnan(result)] = 0
-        return result
-
-    slopes = [np.gradient(image, np.float32(patches.grid.spacing[axis]), axis=axis + 1) for axis in patches.axes]
-    slopes = [slope - second(slope, axis + 1) / 6 for slope, axis in zip(slopes, patches.axes, strict=True)]
-    return slopes, reduce(np.add, (second(image, axis + 1) for axis in patches.axes))
+def _slopes(image: Pixels, patches: Patches) -> list[Pixels]:
+    """The derivative along each moving axis, to fourth order where enough pixels are known."""
+    slopes = []
+    for axis in patches.axes:
+        slope = np.gradient(image, np.float32(patches.grid.spacing[axis]), axis=axis + 1)
+        bend = np.diff(slope, 2, axis + 1)
+        bend[np.isnan(bend)] = 0
+        slope[*[slice(None)] * (axis + 1), 1:-1] -= bend / 6
+        slopes.append(slope)
+    return slopes
