@@ -45,6 +45,15 @@ class Case:
         return self.errors([transform(probes) for transform in alignment.transforms], reference=alignment.reference)
 
 
+def texture(shape, seed=0):
+    """A generated scene from 0 to 1, with detail at two scales."""
+    noise = np.random.default_rng(seed).standard_normal((2, *shape))
+    scene = sum(
+        (layer := ndimage.gaussian_filter(n, width)) / layer.std() for n, width in zip(noise, (1.5, 5), strict=True)
+    )
+    return (scene - scene.min()) / np.ptp(scene)
+
+
 def moved(scenes, motion, light="global", noise=0.05, *, n_frames=40, size=4.0, pace="smooth", margin=12, seed=0):
     """A case from one scene or a list of them, scaled to [0, 1] and cropped by `margin` after moving.
 

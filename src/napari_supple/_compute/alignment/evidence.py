@@ -10,6 +10,7 @@ from napari_supple._compute.core.arrays import Floats, Pixels
 _SHARED_NOISE = 1.3  # Adjacent patches share noise along their borders, so sums over them vary more.
 _COHERENCE = 8  # Changes of light agree between patches, so they average out far more slowly than noise.
 _LEAK = 0.5
+_RESTLESS = 6
 _FINEST_PIXELS = 0.03
 _LOCAL_GAIN_SPREAD = 0.3
 _TINY = 1e-20
@@ -37,6 +38,8 @@ class Weigher:
     stiffness : (C, N, axes, axes) array
     unexplained : float
         The motion, in pixels, that would account for the misfit beyond the noise.
+    restless : bool
+        Whether some patches seem to move on their own.
     """
 
     def __init__(self, template: Template, sample: Readings) -> None:
@@ -52,7 +55,8 @@ class Weigher:
             self._tones = template.tones[..., :2]
             self._learn_light(sample, self._residuals(sample, variances), variances)
             residuals = self._residuals(sample, variances)
-        self._learn_light(sample, residuals, variances)
+        restlessness = np.sort(self._learn_light(sample, residuals, variances).ravel())[-2:][0]
+        self.restless = bool(restlessness > _RESTLESS * (1 + 2 / len(in_view)))
 
         # However sharp and clean a patch is, its pixels place it only so well.
         sharpness = (np.square(template.slopes).sum(axis=3) * self._trust).sum(axis=2)
@@ -93,18 +97,20 @@ class Weigher:
         colour = ((decoys * in_view).sum(axis=0) + 30 * overall) / (in_view.sum(axis=0, dtype=np.float32) + 30)
         return np.asarray(np.maximum(colour, 0.8 * overall))
 
-    def _learn_light(self, sample: Readings, residuals: Floats, variances: Floats) -> None:
-        """Trust each pattern less, the more it varies beyond its noise."""
+    def _learn_light(self, sample: Readings, residuals: Floats, variances: Floats) -> Floats:
+        """Trust each pattern less, the more it varies beyond its noise. Returns how much each patch's slopes vary."""
         template, patches = self._template, self._template.patches
         lighting, in_view = slice(template.n_lighting), sample.seen > 0
         shares = in_view / variances / np.maximum(in_view.sum(axis=0, dtype=np.float32), 1)
-        own = np.einsum("bcnm,bcn->cnm", np.square(residuals), shares)[..., lighting] / self._noise[..., lighting]
+        own = np.einsum("bcnm,bcn->cnm", np.square(residuals), shares) / self._noise
+        own, sloping = own[..., lighting], own[..., template.moving].max(axis=2)
         excess = np.maximum(np.maximum(patches.pooled(own), own - (8 / len(shares)) ** 0.5) - 1, 0)
         self._trust[..., lighting] = 1 / self._noise[..., lighting] / (1 + _COHERENCE * excess)
         self._trust[..., template.moving] = 1 / self._noise[..., template.moving]
         if patches.finest:  # Light that changes in the curved shadings changes in the slopes' patterns too.
             curved = excess[..., 2 + len(patches.axes) :].mean(axis=2, keepdims=True)
             self._trust[..., template.moving] /= 1 + _LEAK * curved
+        return np.asarray(sloping)
 
     def _curve_is_false(self, sample: Readings, residuals: Floats, variances: Floats) -> bool:
         """Gamma seems to shift every edge. Uptake in a few tissues can fit a tone curve too, but shifts none."""

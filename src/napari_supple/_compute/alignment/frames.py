@@ -101,7 +101,7 @@ class Frames:
         if self._mask is not None:
             values[..., ~self._mask] = np.nan
         values, known = _standardised(values)
-        levels = []
+        levels: list[Pixels] = []
         for number, grid in enumerate([*self._skipped, *self.grids[:n_levels]]):
             values, known = _binned(values, grid.shape), None if known is None else _binned(known, grid.shape)
             if number < len(self._skipped):
@@ -172,11 +172,10 @@ def _blurred(values: Pixels, ndim: int) -> Pixels:
     """A 1-2-1 blur. The outermost pixels stay as they are, which keeps a slope from looking shifted there."""
     for axis in range(2, 2 + ndim):
         if values.shape[axis] >= SHORTEST_MOVING_AXIS:
-            before = (slice(None),) * axis
-            pairs = values[*before, 1:] + values[*before, :-1]
-            ends, values = values[*before, [0, -1]], np.empty_like(values)
-            np.add(pairs[*before, 1:], pairs[*before, :-1], out=values[*before, 1:-1])
-            values[*before, [0, -1]] = 4 * ends
+            lines, values = values.swapaxes(0, axis), np.empty_like(values)
+            out, pairs = values.swapaxes(0, axis), lines[1:] + lines[:-1]
+            np.add(pairs[1:], pairs[:-1], out=out[1:-1])
+            out[0], out[-1] = 4 * lines[0], 4 * lines[-1]
             values *= 0.25
     return values
 

@@ -7,9 +7,10 @@ import numpy as np
 from napari_supple._compute.alignment.evidence import Weigher
 from napari_supple._compute.alignment.frames import Frames
 from napari_supple._compute.alignment.motion import MotionSpace
+from napari_supple._compute.alignment.patches import Patches
 from napari_supple._compute.alignment.sampling import Sampler
 from napari_supple._compute.alignment.steps import Stepper
-from napari_supple._compute.alignment.template import Patches, Template
+from napari_supple._compute.alignment.template import Template
 from napari_supple._compute.core.arrays import Flags, Floats, Indices, Pixels
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.core.threads import run_tasks
@@ -24,12 +25,13 @@ _LEAST_IN_VIEW = 0.2
 
 @dataclass(frozen=True)
 class Measurement:
-    """Each frame's centred `scores` after a step of `stepper`, and one over their variance: 0 for a frame with no match."""
+    """Each frame's centred `scores` after a step, and one over their variance: 0 for a frame with no match."""
 
     stepper: Stepper
     scores: Floats
     precision: Floats
     unexplained: float
+    restless: bool
 
 
 class Level:
@@ -88,4 +90,5 @@ class Level:
         precision *= matched * (1 - 1 / len(sample))
         if np.count_nonzero(precision) < 2:
             return None
-        return Measurement(stepper, scores - precision @ scores / precision.sum(), precision, weigher.unexplained)
+        scores -= precision @ scores / precision.sum()
+        return Measurement(stepper, scores, precision, weigher.unexplained, weigher.restless)

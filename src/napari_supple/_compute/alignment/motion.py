@@ -98,7 +98,9 @@ class MotionSpace:
         n_axes, n_global = len(self.axes), self.sizes["affine"]
         if rows.shape[1] <= n_global or not rows[:, n_global:].any():
             return np.ones(len(rows))
-        amplitudes = rows[:, n_global:].reshape(len(rows), -1, n_axes).transpose(1, 0, 2).reshape(-1, len(rows) * n_axes)
+        amplitudes = (
+            rows[:, n_global:].reshape(len(rows), -1, n_axes).transpose(1, 0, 2).reshape(-1, len(rows) * n_axes)
+        )
         nodes = (self._bends[:, : len(amplitudes)] @ amplitudes).reshape(*self.lattice.shape, -1)
         slopes = np.stack([apply_per_axis(bases, nodes) for bases in self._slope_bases], axis=-1)
         jacobians = slopes.reshape(-1, len(rows), n_axes, n_axes) + np.eye(n_axes)

@@ -49,9 +49,9 @@ def fit_to_mean(frames: Frames, space: MotionSpace, start: Fit, root: int, model
         if found is not None and model == "ffd":
             if _surely_bends(found, levels[number]):
                 return _bend(levels if hinted or number else levels[:2], fit, root, progress)[0]
-            hinted |= number > 0 and _holds("ffd", found, space, _HINT_OF_BENDS)
+            hinted |= found.restless or _holds("ffd", found, space, _HINT_OF_BENDS)
         number -= 2 if settled and number >= 2 else 1
-    if hinted and found is not None and found.unexplained > _NEGLIGIBLE_PIXELS:
+    if hinted and found is not None and found.unexplained > 2 * _NEGLIGIBLE_PIXELS:
         bent, after = _bend(levels, fit, root, progress)
         if after is not None and after.unexplained**2 < 0.8 * found.unexplained**2 - _NEGLIGIBLE_PIXELS**2:
             return bent
@@ -88,9 +88,10 @@ def _surely_bends(found: Measurement, level: Level) -> bool:
 def _updated(fit: Fit, found: Measurement, level: Level, root: int, most: str) -> tuple[Fit, float]:
     """`fit` with the motion that `found` supports, and how far that moved the frames."""
     space, stepper, precision, matched = level.space, found.stepper, found.precision, found.precision > 0
-    # Once bends are being fitted, the coarse levels are free to follow a hint.
-    powers = _LEAST_POWER | ({"ffd": _HINT_OF_BENDS} if level.number else {})
-    model = next((m for m in MODELS[MODELS.index(most) :: -1] if _holds(m, found, space, powers[m])), None)
+    model: str | None = most
+    if most != "ffd" or not level.number:  # Once bends are being fitted, the finest level alone judges them.
+        held = (m for m in MODELS[MODELS.index(most) :: -1] if _holds(m, found, space, _LEAST_POWER[m]))
+        model = next(held, None)
     scores = found.scores.copy()
     width = 0 if model is None else min(space.sizes[model], stepper.width)
     scores[:, width:] = 0

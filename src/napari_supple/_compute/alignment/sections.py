@@ -4,9 +4,9 @@ import numpy as np
 from scipy import ndimage
 
 from napari_supple._compute.alignment.frames import Frames
+from napari_supple._compute.alignment.level import Level
 from napari_supple._compute.alignment.motion import MotionSpace
 from napari_supple._compute.alignment.refining import Fit
-from napari_supple._compute.alignment.level import Level
 from napari_supple._compute.alignment.shrinking import bend_gains
 from napari_supple._compute.alignment.template import Template
 from napari_supple._compute.core.arrays import Floats, Indices
@@ -18,9 +18,7 @@ _SETTLED = 0.15
 _SECTIONS_IN_TREND = 4
 
 
-def fit_to_neighbours(
-    frames: Frames, space: MotionSpace, start: Fit, root: int, model: str, progress: Progress
-) -> Fit:
+def fit_to_neighbours(frames: Frames, space: MotionSpace, start: Fit, root: int, model: str, progress: Progress) -> Fit:
     """Improve on the rigid `start`. A `model` of "auto" is rigid, or affine if each section has a strain of its own."""
     numbers = np.flatnonzero(start.matched)
     place = int(np.searchsorted(numbers, root))

@@ -64,7 +64,7 @@ def shrink(scores: Floats, precision: Floats, ease: Floats, *, in_time: bool) ->
 
     gains = gains_for(np.square(white).sum(axis=0, keepdims=True) / max(n_frames - 1, 1))[0]
     if not in_time:
-        return scores * gains
+        return np.asarray(scores * gains)
     used = np.flatnonzero(gains > 1e-3)
     weighted = white[:, used] * np.sqrt(gains[used])
     powers, patterns = eigh(weighted.T @ weighted, driver="evd")
@@ -81,5 +81,3 @@ def shrink(scores: Floats, precision: Floats, ease: Floats, *, in_time: bool) ->
     result = smooth[:, : len(strong)] / units @ (loadings * gains_for(np.square(loadings)))
     result[:, used] += smooth[:, len(strong) :] * np.minimum(1, 3 * gains[used])
     return np.asarray(result)
-
-

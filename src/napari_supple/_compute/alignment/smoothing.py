@@ -41,7 +41,7 @@ def smooth_in_time(series: Floats, precision: Floats, groups: Indices, n_strong:
 
 def _whittaker(series: Floats, precision: Floats) -> Candidates:
     """Fits with a penalty on differences. Unlike a blur, they do not flatten the ends, where frame 0 lies."""
-    count, known = len(precision), np.count_nonzero(precision)
+    count, known = len(precision), int(np.count_nonzero(precision))
     weights = np.maximum(precision / precision[precision > 0].mean(), 1e-6)
     weighted = np.asfortranarray(series * weights[:, None])
     for order in (1, 2, 4):
@@ -77,7 +77,7 @@ def _rhythms(series: Floats, precision: Floats, n_strong: int) -> Candidates:
 
     rates = np.zeros(0)
     waves, solver, left = fit(rates)
-    for number in range(1, 1 + min(_MOST_RHYTHMS, np.count_nonzero(precision) // 5) * (n_strong > 0)):
+    for number in range(1, 1 + min(_MOST_RHYTHMS, int(np.count_nonzero(precision)) // 5) * (n_strong > 0)):
         peak = 2 + np.square(np.abs(rfft(left * root, padded, axis=0))).sum(axis=1)[2:].argmax()
         rates, damping = np.append(rates, 2 * np.pi * (count - 1) * peak / padded), 1e-3
         waves, solver, left = fit(rates)

@@ -50,10 +50,10 @@ class Stepper:
         self._to_rows = np.block([[inverse, -inverse @ shared @ bends], [np.zeros((len(bends), n_global)), bends]]).T
 
     def rows(self, scores: Floats) -> Floats:
-        return scores @ self._to_rows
+        return np.asarray(scores @ self._to_rows)
 
     def scores(self, rows: Floats) -> Floats:
-        return rows[:, : len(self._to_scores)] @ self._to_scores
+        return np.asarray(rows[:, : len(self._to_scores)] @ self._to_scores)
 
     def unfolded(self, rows: Floats, space: MotionSpace) -> Floats:
         """`rows`, with the least certain bends of any that come near to folding damped until they do not."""

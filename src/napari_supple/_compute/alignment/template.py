@@ -1,81 +1,16 @@
-"""The mean of aligned frames, cut into patches that tell motion from a change of brightness."""
+"""The mean of aligned frames, as patterns that tell motion from a change of brightness."""
 
 import math
 from dataclasses import dataclass
 from functools import reduce
-from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy import ndimage
-from scipy.linalg import toeplitz
 
 from napari_supple._compute.alignment.kernels import add_frames, read_patches
-from napari_supple._compute.core.arrays import Floats, Pixels
-from napari_supple._compute.core.grid import Grid
+from napari_supple._compute.alignment.patches import Patches
+from napari_supple._compute.core.arrays import Pixels
 
-_MOST_PATCHES = {2: 1024, 3: 1500}
-_MARGIN = 3
 _LEVELLING_PIXELS = 4096
-# The correlation of white noise 0, 1, 2 and 3 pixels apart: after cubic sampling, and after a blur and linear sampling.
-_SHARP_NOISE, _BLURRED_NOISE = (1, 0.49, 0.05, 0), (1, 0.73, 0.26, 0.03)
-
-
-class Patches:
-    """Equal boxes that tile a level, with at most a pixel between them."""
-
-    def __init__(self, grid: Grid, axes: list[int], *, sharp: bool, finest: bool) -> None:
-        self.grid, self.axes, self.pixel = grid, axes, float(grid.spacing[axes].min())
-        self.interior = np.zeros(grid.shape, bool)
-        self.interior[tuple(slice(m, n - m) for n in grid.shape for m in [min(_MARGIN, n // 32)])] = True
-        shape, relative = np.array(grid.shape), grid.spacing / grid.spacing[axes].min()
-        side = float(np.clip(shape.max() // 6, 6, 8))
-        while (counts := np.maximum(np.round(shape / np.maximum(side / relative, 4)), 1)).prod() > _MOST_PATCHES[
-            len(axes)
-        ]:
-            side += 1
-        self.counts = tuple(counts.astype(int).tolist())
-        sides = shape // self.counts
-        firsts = [
-            (np.arange(n) * length + length // 2) // n - s // 2
-            for n, length, s in zip(self.counts, shape, sides, strict=True)
-        ]
-        firsts = [np.clip(first, 0, length - s) for first, length, s in zip(firsts, shape, sides, strict=True)]
-        corners = np.stack(np.meshgrid(*firsts, indexing="ij")).reshape(grid.ndim, -1)
-        within = np.indices(sides).reshape(grid.ndim, -1)
-        self.starts = np.ravel_multi_index(tuple(corners), grid.shape)
-        self.offsets = np.ravel_multi_index(tuple(within), grid.shape)
-        self.centres = grid.to_world(corners.T + (sides - 1) / 2)
-        ramps = (within - (sides[:, None] - 1) / 2)[axes]
-        bowls = [a * b for a, b in combinations_with_replacement(ramps, 2)] if finest else []
-        self.finest, self.shadings = finest, np.array([*ramps, *bowls], np.float32)
-        self.blur = 1 / 3 if sharp else 0.8
-        lags = np.pad(_SHARP_NOISE if sharp else _BLURRED_NOISE, (0, sides.max()))
-        self._correlations = [
-            toeplitz(lags[:side]).astype(np.float32) if axis in axes else np.eye(side, dtype=np.float32)
-            for axis, side in enumerate(sides)
-        ]
-        self._pixels = self.starts[:, None] + self.offsets
-
-    def cut(self, image: Pixels) -> Pixels:
-        """A (C, *shape) image as (C, patches, pixels)."""
-        return image.reshape(len(image), -1).take(self._pixels, axis=1)
-
-    def noise_in(self, patterns: Pixels) -> Pixels:
-        """The variance that a frame's white noise gives (..., M, pixels) patterns, over the mean square they leave."""
-        spread, after = patterns, patterns.shape[-1]
-        for matrix in self._correlations:
-            after //= len(matrix)
-            spread = matrix @ spread.reshape(-1, len(matrix), after) if after > 1 else spread.reshape(-1, len(matrix)) @ matrix
-        variances = np.einsum("...p,...p->...", spread.reshape(patterns.shape), patterns)
-        size, count = patterns.shape[-1], patterns.shape[-2]
-        left = np.maximum(size - variances.sum(axis=-1, keepdims=True), 0.02 * size) / max(size - count, 1)
-        return np.asarray(np.maximum(variances, 0.5) / left)
-
-    def pooled(self, values: Floats) -> Floats:
-        """(C, patches, ...) values averaged over adjacent patches."""
-        laid_out = values.reshape(len(values), *self.counts, -1)
-        size = (1, *[3] * len(self.counts), 1)
-        return np.asarray(ndimage.uniform_filter(laid_out, size, mode="nearest").reshape(values.shape))
 
 
 @dataclass(frozen=True)
@@ -163,7 +98,9 @@ class Template:
         false = unmix[:, :, self.moving, self.moving] @ rough
         shares, directions = np.linalg.eigh(false @ false.swapaxes(2, 3))
         energy = np.square(slopes).sum(axis=(1, 2, 3))
-        self.clarity = float(np.max(1 - np.square(rough).sum(axis=(1, 2, 3)) / np.maximum(energy, 1e-20), where=energy > 0, initial=0))
+        self.clarity = float(
+            np.max(1 - np.square(rough).sum(axis=(1, 2, 3)) / np.maximum(energy, 1e-20), where=energy > 0, initial=0)
+        )
         true = (directions * np.clip(1 - shares, 0, 1)[:, :, None]) @ directions.swapaxes(2, 3)
         self.slopes[:, :, self.moving] = true @ self.slopes[:, :, self.moving]
         # Gamma bends a tone curve most near black, and saturation near white.

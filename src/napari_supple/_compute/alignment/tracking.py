@@ -12,6 +12,7 @@ from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.core.threads import run_tasks
 
 _MANIFOLD_LINKS = 2
+_DETOURS = np.array([[-1, 1], [0, 2], [-1, 2], [0, 3], [-2, 1]])  # Ways round a poor link from frame 0 to 1.
 _SURE_MATCH = 0.65
 _LEAST_TURNED_MATCH = 0.3
 _TRIAL_TURNS = 4
@@ -21,7 +22,7 @@ _FRAMES_COMPARED = 48
 
 @dataclass(frozen=True)
 class Links:
-    """Matches between frames: `rows[k]` takes frame `pairs[k, 0]` to frame `pairs[k, 1]` with a correlation `scores[k]`."""
+    """`rows[k]` takes frame `pairs[k, 0]` to frame `pairs[k, 1]`, where they have a correlation of `scores[k]`."""
 
     pairs: Indices
     rows: Floats
@@ -37,12 +38,11 @@ def link_frames(thumbnails: Thumbnails, usable: Indices, neighbors: Indices, tur
     """Match each usable frame with the next and with its (T, k) manifold `neighbors`, of which -1 is none."""
     in_order = _matched(thumbnails, np.column_stack([usable[:-1], usable[1:]]), turns, progress)
     weak = np.flatnonzero(in_order.scores < 0.6 * np.quantile(in_order.scores, 0.75))
-    detours = (weak[:, None, None] + [[-1, 1], [0, 2], [-1, 2], [0, 3], [-2, 1]]).reshape(-1, 2)
-    detours = usable[detours[(detours[:, 0] >= 0) & (detours[:, 1] < len(usable))]]
+    around = (weak[:, None, None] + _DETOURS).reshape(-1, 2)
+    detours = np.unique(usable[around[(around[:, 0] >= 0) & (around[:, 1] < len(usable))]], axis=0)
     alike = np.column_stack([usable.repeat(neighbors.shape[1]), neighbors[usable].ravel()])
     alike = alike[np.isin(alike[:, 1], usable) & (np.abs(np.diff(np.searchsorted(usable, alike)))[:, 0] > 1)]
     alike = alike[np.arange(len(alike)) - np.searchsorted(alike[:, 0], alike[:, 0]) < _MANIFOLD_LINKS]
-    detours = np.unique(detours, axis=0)
     alike = np.unique(np.sort(alike, axis=1), axis=0)
     alike = alike[~np.isin(alike @ [len(neighbors), 1], detours @ [len(neighbors), 1])]
     parts = [in_order, _matched(thumbnails, detours, turns, progress), _matched(thumbnails, alike, False, progress)]
