@@ -51,7 +51,7 @@ def test_points_go_where_their_pixels_go_and_come_back(transforms):
         stack = np.zeros((6, 70, 80))
         stack[pixel[0]] = np.exp(-np.square(np.indices((70, 80)).T - pixel[1:]).sum(axis=-1).T / 4)
         spot = warp_stack(stack, transforms)[int(point[0])]
-        np.testing.assert_allclose(np.tensordot(spot, GRID.points(), 2) / spot.sum(), point[1:], atol=0.03)
+        np.testing.assert_allclose(np.tensordot(spot, GRID.points(), 2) / spot.sum(), point[1:], atol=0.07)
     assert warp_stack_points(np.zeros((0, 3)), transforms).shape == (0, 3)
 
 

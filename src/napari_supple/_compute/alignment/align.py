@@ -49,8 +49,8 @@ def align_stack(
     grid : Grid, optional
         Where a frame's pixels lie. Give it for unequal spacing, or for transforms in world units.
     channel_axis : int or sequence of int, optional
-        Axes of the stack that are channels. All channels are used and move together. Without it or a grid, a last
-        axis of length 3 or 4 is colour, and up to three axes before that are space.
+        Axes of the stack that are channels. All channels are used and move together. Without it or a grid, axes
+        shorter than 5 are channels, and the last three of the others, or two, are space.
     mask : array, optional
         The pixels of every frame to measure motion on, with a frame's spatial shape.
     order : {0, 1, 3}
@@ -108,8 +108,8 @@ def _spatial_axes(shape: tuple[int, ...], channel_axis: ChannelAxis, grid: Grid 
         raise InputError(f"stack must hold 2D or 3D frames along axis 0, such as (T, Y, X); got shape {shape}.")
     if grid is not None and not (isinstance(grid, Grid) and grid.ndim in (2, 3)):
         raise InputError(f"grid must be a Grid of a frame's 2 or 3 spatial axes; got {grid!r}.")
-    if channel_axis is None and grid is None and len(shape) > 3 and shape[-1] in (3, 4):
-        channel_axis = -1
+    if channel_axis is None and grid is None and len(shape) > 3:
+        channel_axis = [axis for axis in range(1, len(shape)) if shape[axis] < SHORTEST_MOVING_AXIS][: len(shape) - 3]
     spare = len(shape) - 1 - (0 if channel_axis is None else np.size(channel_axis))
     axes = frame_axes(shape, grid.ndim if grid else min(max(spare, 2), 3), channel_axis, grid)
     if sum(shape[axis] >= SHORTEST_MOVING_AXIS for axis in axes) < 2:

@@ -19,6 +19,7 @@ from napari_supple._compute.manifold.embedding import Embedding, embed_stack
 
 _MOST_FRAMES_EMBEDDED = 1000
 _LEAST_LINK = 0.4
+_OFF_CENTRE = 0.1
 
 
 @dataclass(frozen=True)
@@ -49,20 +50,25 @@ def estimate(
     root = _central(coordinates, sure) if reference is None else _nearest(np.flatnonzero(linked), reference)
     if reference not in (None, root):
         notes.append(f"Frame {reference} matches no other frame, so frame {root} is the reference instead.")
-    rows, order = chain(thumbnails, links, root, min(space.sizes[most], space.sizes["rigid"]), progress)
+    rigid_width = min(space.sizes[most], space.sizes["rigid"])
+    rows, order = chain(thumbnails, links, root, rigid_width, progress)
 
     template = settings.template
     if template == "auto":
         template = "neighbors" if only_neighbours_match(thumbnails, rows, linked) else "mean"
+    if reference is None and template == "neighbors":  # Errors add up from section to section, so start in the middle.
+        root = _nearest(sure, len(frames) // 2)
+    elif reference is None and embedding is None:
+        # Frames that move further than their detail is wide all look equally unlike, and the embedding cannot tell.
+        places = rows[:, : space.sizes["rigid"]]
+        if np.linalg.norm(np.median(places[sure], axis=0)) > _OFF_CENTRE * space.radius:
+            root = _central(places, sure)
+    if rows[root].any():
+        rows, order = chain(thumbnails, links, root, rigid_width, progress)
     if template == "mean":
         start = Fit(recentre(thumbnails, rows, order, progress), linked, None)
         fit = fit_to_mean(frames, space, start, root, most, progress)
     else:
-        if reference is None:  # Errors add up from section to section, so the middle is best.
-            root = _nearest(sure, len(frames) // 2)
-            matrices = space.matrices(rows)
-            rows = space.rigid_rows(matrices @ np.linalg.inv(matrices[root]))
-            rows[root] = 0
         fit = fit_to_neighbours(frames, space, Fit(rows, linked, None), root, settings.model, progress)
 
     if not fit.measured:
