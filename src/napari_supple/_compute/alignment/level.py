@@ -7,9 +7,10 @@ import numpy as np
 from napari_supple._compute.alignment.evidence import Weigher
 from napari_supple._compute.alignment.frames import Frames
 from napari_supple._compute.alignment.motion import MotionSpace
+from napari_supple._compute.alignment.patches import Patches
 from napari_supple._compute.alignment.sampling import Sampler
 from napari_supple._compute.alignment.steps import Stepper
-from napari_supple._compute.alignment.template import Patches, Template
+from napari_supple._compute.alignment.template import Template
 from napari_supple._compute.core.arrays import Flags, Floats, Indices, Pixels
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.core.threads import run_tasks
@@ -24,11 +25,13 @@ _LEAST_IN_VIEW = 0.2
 
 @dataclass(frozen=True)
 class Measurement:
-    """Each frame's `scores` after a step of `stepper`, and one over their variance: 0 for a frame with no match."""
+    """Each frame's centred `scores` after a step, and one over their variance: 0 for a frame with no match."""
 
     stepper: Stepper
     scores: Floats
     precision: Floats
+    unexplained: float
+    restless: bool
 
 
 class Level:
@@ -36,7 +39,8 @@ class Level:
         grid, sharp = frames.grids[number], frames.is_sharp(number)
         self.frames, self.space, self.number = frames, space, number
         self.pixel = float(grid.spacing[space.axes].min())
-        self.sampler, self.patches = Sampler(space, grid, cubic=sharp), Patches(grid, space.axes, sharp=sharp)
+        self.sampler = Sampler(space, grid, cubic=sharp)
+        self.patches = Patches(grid, space.axes, sharp=sharp, finest=number == 0)
         self._designs: dict[int, Floats] = {}
 
     def warped(self, numbers: Indices, rows: Floats) -> Pixels:
@@ -84,4 +88,7 @@ class Level:
         matched &= in_view > _LEAST_IN_VIEW * in_view.max()
         # The noise was measured against a mean that holds a share of it.
         precision *= matched * (1 - 1 / len(sample))
-        return Measurement(stepper, scores, precision) if np.count_nonzero(precision) > 1 else None
+        if np.count_nonzero(precision) < 2:
+            return None
+        scores -= precision @ scores / precision.sum()
+        return Measurement(stepper, scores, precision, weigher.unexplained, weigher.restless)
