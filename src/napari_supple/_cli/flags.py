@@ -45,7 +45,7 @@ Metric = Annotated[
 ]
 
 Axes = Annotated[str | None, option("Name the image's axes anew, such as zyx or tcyx.", "LETTERS")]
-ChannelAxis = Annotated[int | None, option("The axis of the file's array that holds channels.")]
+ChannelAxis = Annotated[int | None, option("The axis that holds channels, by number in tczyx order.")]
 Series = Annotated[str | None, option("Which image to take from a file that holds several.", "NAME")]
 FrameAxis = Annotated[
     str | None, option("The axis of the frames, by letter or by number in tczyx order. By default t, or else z.", "AXIS")

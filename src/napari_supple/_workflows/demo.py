@@ -13,7 +13,7 @@ from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.manifold.averaging import average_frames
 from napari_supple._compute.manifold.embedding import embed_stack
 from napari_supple._workflows import figures
-from napari_supple._workflows.jobs.embed import describe
+from napari_supple._workflows.exploration import describe
 from napari_supple._workflows.placed_image import PlacedImage
 from napari_supple._workflows.register_images import register_images
 from napari_supple._workflows.summaries import describe_registration
@@ -75,7 +75,6 @@ def _embed_heart(folder: Path, progress: Progress) -> dict[str, Any]:
     return {
         "summary": [
             *describe(embedding),
-            *embedding.notes,
             f"RMS error against the clean movie: {before:.0f} before averaging alike frames, {after:.0f} after.",
         ],
         "residual_variance": embedding.residual_variance.tolist(),

@@ -10,6 +10,7 @@ from napari_supple._compute.core.wording import counted
 from napari_supple._compute.manifold.averaging import average_frames
 from napari_supple._compute.manifold.embedding import Embedding, embed_stack
 from napari_supple._compute.manifold.settings import SHAPE_METRICS
+from napari_supple._workflows.exploration import describe
 from napari_supple._workflows.jobs.images import note_image, open_mask
 from napari_supple._workflows.jobs.kinds import output_kind
 from napari_supple._workflows.jobs.outcome import Outcome
@@ -31,16 +32,18 @@ def run(job: Embed, outcome: Outcome, progress: Progress) -> None:
     note_image(outcome, path, stack.image)
     for output in (output for output, kind in kinds.items() if kind == "image"):
         rehearse(output, stack.image, job)
-    frames = stack.frames()
+    # A saved embedding names the axes as the widget sees them.
+    frames, channel = np.moveaxis(stack.frames(), 0, stack.frame_axis), stack.channel_axis
     embedding = embed_stack(
         frames,
         mask=open_mask(job.mask),
-        channel_axis=stack.channel_axis,
+        frame_axis=stack.frame_axis,
+        channel_axis=channel and channel - (channel <= stack.frame_axis),
         spacing=spacing_for(job, stack),
         progress=progress,
         **job.picked(*OPTIONS),
     )
-    outcome.summary += describe(embedding)
+    outcome.summary += [line for line in describe(embedding) if line not in embedding.notes]
     outcome.note(embedding.notes)
     outcome.facts |= facts_of(embedding)
     for output in sorted(kinds, key=lambda output: KINDS.index(kinds[output])):
@@ -48,21 +51,13 @@ def run(job: Embed, outcome: Outcome, progress: Progress) -> None:
             save_embedding(output, kinds[output], embedding)
             continue
         averaged = average_frames(frames, embedding, progress=progress, **job.picked("n_average", "along"))
-        save_image(output, stack.like(averaged), job, progress, labels=False)
+        save_image(output, stack.like(np.moveaxis(averaged, stack.frame_axis, 0)), job, progress, labels=False)
         outcome.summary.append(f"Each frame of {output.name} is the mean of the {job.n_average} nearest.")
 
 
 def spacing_for(job: Embed, stack: Stack) -> tuple[float, ...] | None:
     """Only the metrics of shape measure lengths."""
     return tuple(stack.grid.spacing.tolist()) if job.metric in SHAPE_METRICS else None
-
-
-def describe(embedding: Embedding) -> list[str]:
-    count, n_axes = embedding.coordinates.shape
-    explained = 1 - embedding.residual_variance[:n_axes][-1]
-    axes = "1 axis explains" if n_axes == 1 else f"{n_axes} axes explain"
-    lines = [f"{counted(count, 'frame')}; {axes} {explained:.1%} of their distances."]
-    return lines + ([f"The stack repeats every {embedding.period:.1f} frames."] if embedding.period else [])
 
 
 def facts_of(embedding: Embedding) -> dict[str, object]:

@@ -20,16 +20,25 @@ from napari_supple.io.units import length_factor, length_unit
 
 
 def open_image(path: Path, job: Job) -> io.Image:
-    image = io.read_image(path, axes=job.axes, series=job.series)
+    """With its axes in the file's order."""
+    stored = io.read_image(path, axes=job.axes, series=job.series)
     if job.channel_axis is None:
-        return image
-    count = image.data.ndim
-    check_integer(f"With the {count} axes of {path.name}, channel_axis", job.channel_axis, -count, count - 1)
-    if image.axes[job.channel_axis] == "c":
+        return stored
+    shown = stored.transposed()
+    names = dict(zip(shown.axes, with_channels(shown, job.channel_axis).axes, strict=True))
+    renamed = "".join(map(names.__getitem__, stored.axes))
+    return stored if renamed == stored.axes else replace(stored.with_axes(renamed), axes_stated=len(renamed) < 4)
+
+
+def with_channels(image: io.Image, channel_axis: int | None) -> io.Image:
+    count = len(image.axes)
+    if channel_axis is not None:
+        check_integer(f"With axes {image.axes}, channel_axis", channel_axis, -count, count - 1)
+    if channel_axis is None or image.axes[channel_axis] == "c":
         return image
     names = list("yx".rjust(count - 1, "?"))
-    names.insert(job.channel_axis % count, "c")
-    return replace(image.with_axes(named_axes("".join(names))), axes_stated=count < 4)
+    names.insert(channel_axis % count, "c")
+    return image.with_axes(named_axes("".join(names)))
 
 
 def note_image(outcome: Outcome, path: Path, image: io.Image) -> None:

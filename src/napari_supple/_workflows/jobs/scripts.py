@@ -28,7 +28,9 @@ def script_of(job: Job, unsaved: Sequence[Path]) -> str:
         lines = _stack(job, bool(unsaved)) if isinstance(job, StackJob) else _apply(job)
     body = "\n".join(lines)
     head = [f"# First save the image as {path}." for path in unsaved] + ["import numpy as np"] * ("np." in body)
-    return "\n".join([*head, "import napari_supple as supple", "", body, ""])
+    used = [name for name in ("read_embedding", "write_embedding") if f"{name}(" in body]
+    more = [f"from napari_supple.io.embedding_file import {name}" for name in used]
+    return "\n".join([*head, "import napari_supple as supple", *more, "", body, ""])
 
 
 def _call(function: str, *arguments: str, **keywords: str | None) -> str:
@@ -53,8 +55,8 @@ def _grid(grid: Grid) -> str:
     return f"supple.Grid({grid.shape}, {place}, unit={grid.unit!r})"
 
 
-def _read(path: Path, job: Job, axes: str | None = None) -> str:
-    return _call("io.read_image", _literal(path), **_changed(job, "axes", "series") | ({"axes": repr(axes)} if axes else {}))
+def _read(path: Path, job: Job) -> str:
+    return _call("io.read_image", _literal(path), **_changed(job, "axes", "series"))
 
 
 def _mask(path: Path | None) -> str | None:
@@ -67,8 +69,9 @@ def _stack(job: StackJob, unsaved: bool) -> list[str]:
     axis = stack.frame_axis if stack else job.frame_axis if isinstance(job.frame_axis, int) else 0
     channels = stack.channel_axes if stack else () if job.channel_axis is None else (job.channel_axis,)
     channel = repr(channels[0] if len(channels) == 1 else channels) if channels else None
+    renamed = f".with_axes({stack.image.axes!r})" if stack and job.channel_axis is not None else ""
     lines = [
-        f"image = {_read(job.inputs[0], job, stack.file_axes if stack and job.channel_axis is not None else None)}.transposed()",
+        f"image = {_read(job.inputs[0], job)}.transposed(){renamed}",
         f"stack = np.moveaxis(image.data, {axis}, 0)" if axis else "stack = image.data",
     ]
 
@@ -78,7 +81,7 @@ def _stack(job: StackJob, unsaved: bool) -> list[str]:
 
     if isinstance(job, Denoise):
         options = _changed(job, "quality", "strength", "metric", "rician")
-        embedding = job.embedding and f"supple.io.read_embedding({_literal(job.embedding)})"
+        embedding = job.embedding and f"read_embedding({_literal(job.embedding)})"
         colourless = "False" if stack and stack.grid.ndim == 3 and stack.grid.shape[-1] in (3, 4) else None
         call = _call("denoise_stack", "stack", **options, embedding=embedding, channel_axis=channel or colourless)
         return [*lines, f"denoised = {call}", save(job.output[0], "denoised")]
@@ -100,7 +103,7 @@ def _stack(job: StackJob, unsaved: bool) -> list[str]:
             lines.append(f"averaged = {_call('average_frames', 'stack', 'embedding', **_changed(job, 'n_average', 'along'))}")
             lines.append(save(path, "averaged"))
         elif kind != "figure":
-            lines.append(_call("io.write_embedding", _literal(path), "embedding"))
+            lines.append(f"write_embedding({_literal(path)}, embedding)")
     return lines
 
 

@@ -10,7 +10,7 @@ from napari_supple._compute.core.arrays import ImageLike
 from napari_supple._compute.core.checks import check_integer
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.grid import Grid
-from napari_supple._workflows.jobs.images import open_image, ready, sub_grid
+from napari_supple._workflows.jobs.images import ready, sub_grid, with_channels
 from napari_supple._workflows.jobs.kinds import kind_of
 from napari_supple._workflows.jobs.settings import Job
 
@@ -31,8 +31,10 @@ class Stack:
     def open(cls, path: Path, job: Job, frame_axis: int | str | None, spacing: tuple[float, ...] | None = None) -> "Stack":
         if (kind := kind_of(path)) != "image":
             raise InputError(f"{path.name} is not an image: by its name and content it holds {kind} data.")
-        stored = open_image(path, job)
-        image = stored.transposed()
+        stored = io.read_image(path, axes=job.axes, series=job.series)
+        shown = stored.transposed()
+        image = with_channels(shown, job.channel_axis)
+        file_axes = "".join(image.axes[shown.axes.index(name)] for name in stored.axes)
         axis = _frame_axis(image, frame_axis, path.name)
         rest = image.axes[:axis] + image.axes[axis + 1 :]
         space = [name for name in rest if name in "zyx"]
@@ -44,7 +46,7 @@ class Stack:
             grid = Grid([image.length(name) for name in space])
         channels = tuple(number for number, name in enumerate(rest, 1) if name not in space)
         grid = grid if spacing is None else respaced(grid, spacing, grid.unit)
-        return cls(image, stored.axes, axis, channels, grid)
+        return cls(image, file_axes, axis, channels, grid)
 
     @property
     def channel_axis(self) -> int | None:
@@ -53,6 +55,7 @@ class Stack:
         return self.channel_axes[0] if self.channel_axes else None
 
     def frames(self) -> ImageLike:
+        """With the frames along axis 0."""
         return np.moveaxis(ready(self.image.data, _MOST_BYTES_READ_WHOLE), self.frame_axis, 0)
 
     def like(self, frames: ImageLike) -> io.Image:
