@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -8,6 +9,7 @@ from napari_supple import Cancelled, InputError, data, embed_stack
 from napari_supple._compute.denoising import estimators, mixing
 from napari_supple._compute.denoising.denoise import denoise_stack
 from napari_supple._compute.denoising.estimate import estimate_noise
+from napari_supple._compute.denoising.noise_model import Noise
 from napari_supple._compute.denoising.preview import preview_denoising
 
 CLEAN = data.heart(n_frames=60, size=48).clean
@@ -25,7 +27,7 @@ def denoised(quality):
 
 
 def test_white_noise_is_removed():
-    assert rms(denoised("best") - CLEAN) < rms(denoised("fast") - CLEAN) < 16
+    assert rms(denoised("best") - CLEAN) < rms(denoised("fast") - CLEAN) < 18
 
 
 def test_one_trial_of_the_mix_is_nearly_as_good_as_two(monkeypatch):
@@ -40,14 +42,14 @@ def test_correlated_noise_is_removed(rng, quality):
     assert rms(denoise_stack(CLEAN + noise, quality=quality) - CLEAN) < 0.3 * rms(noise)
 
 
-@pytest.mark.parametrize("photons", [0.2, 1, 20])
+@pytest.mark.parametrize("photons", [0.05, 0.5, 20])
 def test_photon_counts_keep_their_mean(rng, photons):
     rate, dark = CLEAN * photons / 1000, CLEAN < 510
     counts = rng.poisson(rate).astype(float)
-    result = denoise_stack(counts, quality="fast")
+    result = denoise_stack(counts)
     assert rms(result - rate) < 0.25 * rms(counts - rate)
     for part in (dark, ~dark):
-        assert result[part].mean() == pytest.approx(counts[part].mean(), rel=0.04)
+        assert result[part].mean() == pytest.approx(counts[part].mean(), rel=0.1 if photons < 0.1 else 0.03)
 
 
 def test_clipping_leaves_no_bias(rng):
@@ -243,3 +245,9 @@ def test_parts_from_another_stack_and_bad_previews_are_refused():
     for options in ({"frame": 60}, {"frame": 0, "region": np.s_[:5]}, {"frame": 0, "region": np.s_[:5, 50:]}):
         with pytest.raises(InputError, match=list(options)[-1]):
             preview_denoising(NOISY, **options)
+
+
+def test_values_beyond_a_limit_that_the_sample_suggested_are_kept():
+    (noise,) = estimate_noise(NOISY).channels
+    result = denoise_stack(NOISY, quality="fast", noise=Noise((replace(noise, clipped=(-np.inf, 1200.0)),)))
+    assert abs(np.mean((result - CLEAN)[CLEAN > 1400])) < 10

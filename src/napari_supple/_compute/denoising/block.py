@@ -7,6 +7,7 @@ import numpy as np
 from napari_supple._compute.core.arrays import Flags, Floats, Indices, Pixels, working_dtype
 from napari_supple._compute.core.threads import serial_blas
 from napari_supple._compute.denoising.estimators import denoise_frames
+from napari_supple._compute.denoising.events import restore_events
 from napari_supple._compute.denoising.held import distinct_frames, fill_in, held_pixels
 from napari_supple._compute.denoising.noise_model import ChannelNoise
 from napari_supple._compute.denoising.spectrum import Spectrum
@@ -55,11 +56,16 @@ class BlockJob:
         noisy = stabilizer.forward(frames)
         if held.any():
             fill_in(noisy, held)
-            np.add(noisy, spectrum.sample(noisy.shape, 1), out=noisy, where=held)
         # More than automatic takes the noise to be stronger. Less puts a share of it back, which looks natural.
-        scaled = noisy / self.strength if self.strength > 1 else noisy
-        estimate = denoise_frames(scaled, spectrum, self.quality, neighbors, focus, workers)
-        estimate *= max(self.strength, 1)
+        sigma, spread = max(self.strength, 1), stabilizer.spread(noisy)
+        scale = sigma if spread is None else sigma * spread
+        scaled = noisy if spread is None and sigma == 1 else noisy / scale
+        if held.any():
+            np.add(scaled, spectrum.sample(noisy.shape, 1), out=scaled, where=held)
+        sparse = np.zeros(noisy.shape[1:], np.float32) if spread is None else np.clip(3.5 - 7 * spread, 0, 1)
+        estimate = denoise_frames(scaled, spectrum, sparse, self.quality, neighbors, focus, workers.part(0, 0.95))
+        estimate *= scale
+        restore_events(noisy, estimate, Spectrum(self.noise.correlation * sigma**2), workers.part(0.95, 1))
         clean = stabilizer.backward(estimate, noisy, working_dtype(frames.dtype))
         clean = without_rician_bias(clean, self.noise) if self.rician else without_clipping_bias(clean, self.noise)
         measured = frames[~held] if held.any() else frames

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from napari_supple._compute.core.arrays import ImageLike, Indices, Pixels
+from napari_supple._compute.core.arrays import Floats, ImageLike, Indices, Pixels
 from napari_supple._compute.core.progress import Progress, silent
 from napari_supple._compute.core.threads import serial_blas
 from napari_supple._compute.denoising.layout import Layout
 from napari_supple._compute.denoising.noise_correlation import noise_covariance, white
 from napari_supple._compute.denoising.noise_levels import variance_curve
 from napari_supple._compute.denoising.noise_model import ChannelNoise, Noise
-from napari_supple._compute.denoising.noise_samples import noise_samples
+from napari_supple._compute.denoising.noise_samples import Sample, noise_samples
 from napari_supple._compute.denoising.spectrum import REACH
 from napari_supple._compute.denoising.stabilizer import Stabilizer
 
@@ -78,7 +78,7 @@ def _channel_noise(runs: list[Pixels]) -> ChannelNoise:
     levels, variances, clipped, typical = variance_curve(samples)
     stabilizer = Stabilizer(levels, np.sqrt(variances))
     spared = [s for s in samples if np.mean((s.patch == 0) * clipped[0] | (s.patch == 1) * clipped[1]) < 0.06]
-    patches = [sample.noise(stabilizer.forward(sample.patch)) for sample in (spared if len(spared) > 3 else samples)]
+    patches = [_stable_noise(sample, stabilizer) for sample in (spared if len(spared) > 3 else samples)]
     covariance = noise_covariance(
         patches, float(np.quantile([s.doubt for s in samples], 0.25)), from_one_frame=len(runs[0]) == 1
     )
@@ -93,3 +93,9 @@ def _channel_noise(runs: list[Pixels]) -> ChannelNoise:
         correlation=covariance / covariance[REACH, REACH],
         clipped=(low if clipped[0] else -np.inf, low + unit if clipped[1] else np.inf),
     )
+
+
+def _stable_noise(sample: Sample, stabilizer: Stabilizer) -> Floats:
+    stable = stabilizer.forward(sample.patch)
+    spread = stabilizer.spread(stable)
+    return sample.noise(stable if spread is None else stable / spread)

@@ -8,7 +8,6 @@ from scipy import ndimage
 from napari_supple._compute.core.arrays import Floats, Indices
 from napari_supple._compute.denoising.cosine_filter import filter_along_time
 from napari_supple._compute.denoising.drift import frame_shifts
-from napari_supple._compute.denoising.events import restore_events
 from napari_supple._compute.denoising.frame_order import order_and_neighbors
 from napari_supple._compute.denoising.groups import filter_alike_patches
 from napari_supple._compute.denoising.low_rank import low_rank
@@ -22,15 +21,23 @@ _FOCUS_NEIGHBORS = 3
 
 
 def denoise_frames(
-    frames: Floats, spectrum: Spectrum, quality: str, preferred: Indices, focus: Indices | None, workers: Workers
+    frames: Floats,
+    spectrum: Spectrum,
+    sparse: Floats,
+    quality: str,
+    preferred: Indices,
+    focus: Indices | None,
+    workers: Workers,
 ) -> Floats:
-    """`preferred` holds each frame's neighbours, or -1. With a `focus`, only those frames get the full treatment."""
+    """`preferred` holds each frame's neighbours, or -1. With a `focus`, only those frames get the full treatment.
+
+    `sparse` rises to 1 at pixels where photons are so rare that all estimators but the first take them for detail.
+    """
     shifts = frame_shifts(frames)
     if quality == "fast" or min(frames.shape[1:]) < _SMALLEST_SIDE_FOR_BEST:
-        estimate = low_rank(frames, shifts, spectrum, workers.part(0, 0.7), side=48, step=36)
-        return restore_events(frames, estimate, spectrum, workers.part(0.7, 1))
+        return low_rank(frames, shifts, spectrum, workers, side=48, step=36)
 
-    mixer = Mixer(frames, spectrum)
+    mixer = Mixer(frames, spectrum, sparse == 0)
     by_tiles = partial(low_rank, shifts=shifts, spectrum=spectrum, side=40, step=20)
     mixer.add(lambda noisy, _, share: by_tiles(noisy, workers=share), (1,), workers.part(0, 0.15))
     estimate = mixer.result()
@@ -42,8 +49,10 @@ def denoise_frames(
     places = np.full(len(frames) + 1, -1)
     places[order] = np.arange(len(order))
     mixer.select(order)
-    estimate[order] = _refine(mixer, spectrum, places[neighbors[order]], shifts[order], workers)
-    return restore_events(frames, estimate, spectrum, workers.part(0.97, 1))
+    refined = _refine(mixer, spectrum, places[neighbors[order]], shifts[order], workers)
+    for frame, better in zip(order, refined, strict=True):
+        estimate[frame] = better + sparse * (estimate[frame] - better)
+    return estimate
 
 
 def _refine(mixer: Mixer, spectrum: Spectrum, neighbors: Indices, shifts: Indices, workers: Workers) -> Floats:
@@ -61,5 +70,5 @@ def _refine(mixer: Mixer, spectrum: Spectrum, neighbors: Indices, shifts: Indice
     mixer.add(by_cosines, (0.6, 0.4), workers.part(0.15, 0.22))
     mixer.add(by_groups(depth=1, side=8), (0.3, 0.05, 0.65), workers.part(0.22, 0.5))
     mixer.add(by_groups(depth=3, side=6), (0.25, 0, 0.3, 0.45), workers.part(0.5, 0.9))
-    mixer.add(by_guided_cosines, (0.2, 0, 0.25, 0.35, 0.2), workers.part(0.9, 0.97))
+    mixer.add(by_guided_cosines, (0.2, 0, 0.25, 0.35, 0.2), workers.part(0.9, 1))
     return mixer.result()

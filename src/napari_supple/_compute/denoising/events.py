@@ -14,7 +14,7 @@ _SURE_PIXEL = 5.5
 _SIDES = ((-1, 0), (1, 0), (0, -1), (0, 1))
 
 
-def restore_events(frames: Floats, estimate: Floats, spectrum: Spectrum, workers: Workers) -> Floats:
+def restore_events(frames: Floats, estimate: Floats, spectrum: Spectrum, workers: Workers) -> None:
     """`estimate` is changed in place."""
     some = slice(None, None, max(len(frames) // 12, 1))
     removed = frames[some] - estimate[some]
@@ -37,7 +37,6 @@ def restore_events(frames: Floats, estimate: Floats, spectrum: Spectrum, workers
     workers.fold(restored, split(len(frames), 8), lambda _, found: changes.extend(found))
     for frame, change in changes:
         estimate[frame] += change
-    return estimate
 
 
 def _robust_sigma(values: Floats) -> float:

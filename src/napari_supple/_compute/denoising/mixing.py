@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from napari_supple._compute.core.arrays import Floats, Indices
+from napari_supple._compute.core.arrays import Flags, Floats, Indices
 from napari_supple._compute.denoising.spectrum import Spectrum
 from napari_supple._compute.denoising.tiling import Workers
 
@@ -32,9 +32,10 @@ class _Trial:
 
 
 class Mixer:
-    """Runs estimators one after another, each guided by the best mix of those before it."""
+    """Runs estimators one after another, each guided by the best mix of those before it at the `scored` pixels."""
 
-    def __init__(self, frames: Floats, spectrum: Spectrum) -> None:
+    def __init__(self, frames: Floats, spectrum: Spectrum, scored: Flags) -> None:
+        self._scored = scored
         pixels_per_sample, made_up = float(np.sum(spectrum.covariance**2)), spectrum.sample(frames.shape, 0)
         # Few pixels give a noisy score. A second trial with the opposite sign cancels that, and the made-up noise too.
         if frames.size < min(_PIXELS_FOR_ONE_TRIAL * pixels_per_sample, _MOST_PIXELS_FOR_TWO_TRIALS):
@@ -78,7 +79,7 @@ class Mixer:
     def _weights(self, expected: tuple[float, ...]) -> Floats:
         """Of all but the last estimate, which takes what they leave."""
         # The score is fair only where the noise is about as strong as its model says.
-        counts = ndimage.uniform_filter(self._removed, 7) > 0.45
+        counts = self._scored & (ndimage.uniform_filter(self._removed, 7) > 0.45)
         products, rows = np.zeros((len(expected),) * 2), np.empty((len(expected), *counts.shape), np.float32)
         flat = rows.reshape(len(rows), -1)
         for trial in self._trials:

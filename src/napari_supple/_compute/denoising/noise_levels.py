@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from napari_supple._compute.core.arrays import Floats
+from napari_supple._compute.core.arrays import Flags, Floats
 from napari_supple._compute.denoising.noise_samples import Sample
 
 _CELL = 4
@@ -27,20 +27,24 @@ def variance_curve(samples: list[Sample]) -> tuple[Floats, Floats, tuple[bool, b
     fine = np.array([np.mean((part - ndimage.uniform_filter(part, (1, 3, 3))) ** 2, axis=0) for part in noise])
     whole = _cells(np.array([np.mean(part**2, axis=0) for part in noise]))
     levels, variances = _cells(np.array([sample.brightness() for sample in samples])), _cells(fine)
-    variances = variances * np.median(whole[variances > 0] / variances[variances > 0]) if variances.any() else whole
     typical = float(np.median(levels))
+
+    def fitted(used: Flags) -> tuple[Floats, Floats]:
+        knots, shape = _fit(levels[used], variances[used] if variances.any() else whole[used])
+        ratios = whole[used] / np.interp(levels[used], knots, shape)
+        return knots, shape * (np.minimum(ratios, np.quantile(ratios, 0.85)).mean() or 1)
 
     piles = [_cells(np.array([np.mean(sample.patch == end, axis=0) for sample in samples])) for end in (0, 1)]
     # Values pile up at zero photons too, but there the noise dies away and the next value is a whole photon off.
     clipped = [np.count_nonzero((pile > 0.1) & (pile < 0.7)) >= 4 for pile in piles]
     if any(clipped) and (spared := piles[0] * clipped[0] + piles[1] * clipped[1] < 0.06).sum() >= _FEWEST_CELLS:
-        knots, curve = _fit(levels[spared], variances[spared])
+        knots, curve = fitted(spared)
         for end, (last, inner) in enumerate((curve[:2], curve[:-3:-1])):
             gap = min(np.abs(sample.patch - end).min(where=sample.patch != end, initial=1) for sample in samples)
             clipped[end] = clipped[end] and last > 0.3 * inner and gap**2 < 0.15 * last
         if any(clipped):
             return knots, curve, (bool(clipped[0]), bool(clipped[1])), typical
-    return *_fit(levels, variances), (False, False), typical
+    return *fitted(np.ones(len(levels), bool)), (False, False), typical
 
 
 def _fit(levels: Floats, variances: Floats) -> tuple[Floats, Floats]:

@@ -1,7 +1,7 @@
 """Remapping brightness so that the noise has variance 1 everywhere, and back without bias."""
 
 import numpy as np
-from scipy import special
+from scipy import ndimage, special
 
 from napari_supple._compute.core.arrays import Floats, Pixels, working_dtype
 from napari_supple._compute.denoising.noise_model import ChannelNoise
@@ -20,7 +20,9 @@ class Stabilizer:
         knots, variances = (levels - self._origin) / self._unit, (sigmas / self._unit) ** 2
         slopes = np.diff(variances) / np.diff(knots)
         # Anscombe's 3/8 of a photon, which tames the lowest counts.
-        variances = variances + 3 / 8 * min(max(slopes[0], 0), max(np.median(slopes), 0)) ** 2
+        photon = min(max(slopes[0], 0), max(np.median(slopes), 0))
+        self._photons_at_origin = variances[0] / photon**2 if photon else np.inf
+        variances = variances + 3 / 8 * photon**2
         roots = np.sqrt(variances)
         mapped = np.r_[0, np.cumsum(2 * np.diff(knots) / (roots[1:] + roots[:-1]))]
         self._pieces = np.array([knots, mapped, roots, np.r_[slopes, max(slopes[-1], 0)]], np.float32)
@@ -32,6 +34,16 @@ class Stabilizer:
             scaled /= self._unit
         result = np.clip(scaled, -_FARTHEST, _FARTHEST, out=scaled).astype(np.float32, copy=False)
         return result if self.is_linear else self._bend(result, back=False)
+
+    def spread(self, stable: Floats) -> Floats | None:
+        """The standard deviation at each pixel of `stable` frames, if it is not 1.
+
+        With about one photon a pixel or less, most values are 0 or 1 and no map of brightness can even out the noise.
+        """
+        if self._photons_at_origin > 3:
+            return None
+        photons = self._photons_at_origin + 0.9 * ndimage.gaussian_filter(stable.mean(axis=0), 1.5).clip(0)
+        return None if photons.min() > 3 else np.sqrt(1 - np.exp(-1.3 * photons.clip(0.02, 20))).astype(np.float32)
 
     def backward(self, estimate: Floats, noisy: Floats, dtype: np.dtype[np.floating]) -> Floats:
         """The mean of a curved function of noise is not that function of the mean. `noisy` shows by how much."""
@@ -72,7 +84,7 @@ def without_clipping_bias(means: Floats, noise: ChannelNoise) -> Floats:
         if np.isfinite(limit):
             sigma = inwards * float(noise.sigma_at(limit))
             distance = (means - limit) / sigma
-            near = distance < seen[-1]
+            near = (distance > 0) & (distance < seen[-1])
             means[near] = limit + sigma * np.interp(distance[near], seen, excess)
     return means
 
