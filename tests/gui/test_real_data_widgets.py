@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from napari_supple._gui.stack_widget import StackWidget
 
 from benchmarks import real_data
-from napari_supple._gui.stack_widget import StackWidget
 from napari_supple._gui.workbench.widget import RegisterWidget
 from tests.mouse import User
 

@@ -31,8 +31,9 @@ _CLICK_SPREAD = 0.0045
 _CLICK_WEIGHT = 20.0
 STAGE = "Matching the images"
 LOG = []
-_T=[2,1]
-_SP=(3.0, 2.0, 1.4, 1.0)
+_T = [2, 1]
+_SP = (3.0, 2.0, 1.4, 1.0)
+
 
 @dataclass(frozen=True, eq=False)
 class Descent:
@@ -85,13 +86,15 @@ def descend(
             scores = cell_scores(level.described, moved, level.cell, box)
             if not turn:
                 found = evidence(scores, box)
-                LOG.append((round(found,1),round(alike[0],2),round(alike[1:].mean(),2)))
+                LOG.append((round(found, 1), round(alike[0], 2), round(alike[1:].mean(), 2)))
                 if found < _LEAST_EVIDENCE[bool(used)]:
                     break
             spreads = tuple(spread for spread in _SP if spread <= 0.7 * max(box.reach) or spread <= 1)
             stiffness = _STIFFNESS[ndim][min(len(used), 2)] * (1 + (turn + 1 < _T[large]))
             anchors = _anchors(level, transform, clicks)
-            field = field.improved(odds_of(level.pooled(scores)), box, level.grid, level.cells, spreads, stiffness, anchors)
+            field = field.improved(
+                odds_of(level.pooled(scores)), box, level.grid, level.cells, spreads, stiffness, anchors
+            )
             likeness = max(abs(alike[0]), alike[1:].mean())
             result = Descent(field.transform, level, polarity, [*used, found])
     return result
@@ -99,8 +102,16 @@ def descend(
 
 def _anchors(level: Level, transform: Transform, clicks: tuple[Floats, Floats]) -> Anchors:
     reference, moving = (points[level.cells.contains(clicks[0])] for points in clicks)
-    cells = np.ravel_multi_index(tuple(np.rint(level.cells.to_index(reference)).astype(int).T), level.cells.shape, "clip")
-    shifts = np.linalg.solve(transform.matrix[:-1, :-1] @ level.grid.affine[:-1, :-1], (moving - transform(reference)).T)
+    cells = np.ravel_multi_index(
+        tuple(np.rint(level.cells.to_index(reference)).astype(int).T), level.cells.shape, "clip"
+    )
+    shifts = np.linalg.solve(
+        transform.matrix[:-1, :-1] @ level.grid.affine[:-1, :-1], (moving - transform(reference)).T
+    )
     side = max(level.grid.spacing * level.grid.shape)
-    spread = max(_CLICK_SPREAD * side / level.spacing, 0.5) if level.grid.ndim == 2 else 4 * _CLICK_SPREAD * side / level.spacing
+    spread = (
+        max(_CLICK_SPREAD * side / level.spacing, 0.5)
+        if level.grid.ndim == 2
+        else 4 * _CLICK_SPREAD * side / level.spacing
+    )
     return Anchors(cells, shifts, spread, _CLICK_WEIGHT)

@@ -29,7 +29,8 @@ _LEAST_LEAD, _CLEAR_LEAD = 1.1, 1.5
 """Over any other placement: in the search, and in the search and the check together."""
 _LEAST_PADDING = 0.02
 _ADVICE = "Click a few pairs and refine them instead."
-LOG=[]
+LOG = []
+
 
 def find_landmarks(
     reference_image: ImageLike,
@@ -67,7 +68,9 @@ def find_landmarks(
         for side, image, grid in zip(("reference", "moving"), images, grids, strict=True)
     ]
     with serial_blas():
-        reference, moving = (side.read(side.grid, spacing_for(side.grid, 2 * _PIXELS[ndim]), progress) for side in sources)
+        reference, moving = (
+            side.read(side.grid, spacing_for(side.grid, 2 * _PIXELS[ndim]), progress) for side in sources
+        )
         matches = select_matches(_placed(reference, moving, progress))
     if len(matches[0]) < FEWEST_MATCHES:
         raise InputError(f"No landmarks were found: too few places match in both directions. {_ADVICE}")
@@ -110,12 +113,15 @@ def _clear_winner(reference: Picture, moving: Picture, progress: Progress) -> De
     """
     ndim = reference.grid.ndim
     finest, nothing = spacing_for(reference.grid, _PIXELS[ndim]), np.empty((0, ndim))
-    poses, probes = best_poses(reference, moving, progress)[:_TRIED], reference.grid.resized([4] * ndim).points().reshape(-1, ndim)
+    poses, probes = (
+        best_poses(reference, moving, progress)[:_TRIED],
+        reference.grid.resized([4] * ndim).points().reshape(-1, ndim),
+    )
     descents = []
     for pose in poses:
         progress(len(descents), len(poses), "Checking the best placements")
         descents.append(descend(Transform(pose.matrix), (reference, moving, None), finest, (nothing, nothing), silent))
-        LOG.append((pose,descents[-1]))
+        LOG.append((pose, descents[-1]))
     sureness = [0 if descent is None else max(descent.evidence[1:], default=0) for descent in descents]
     best = descents[first := int(np.argmax(sureness))]
     if best is None or sureness[first] < _SURE:
@@ -128,8 +134,12 @@ def _clear_winner(reference: Picture, moving: Picture, progress: Progress) -> De
     return best
 
 
-def _dimensions(images: tuple[ImageLike, ImageLike], grids: tuple[Grid | None, Grid | None], channel_axis: ChannelAxis) -> int:
-    shapes = [as_levels(f"{side}_image", image)[0].shape for side, image in zip(("reference", "moving"), images, strict=True)]
+def _dimensions(
+    images: tuple[ImageLike, ImageLike], grids: tuple[Grid | None, Grid | None], channel_axis: ChannelAxis
+) -> int:
+    shapes = [
+        as_levels(f"{side}_image", image)[0].shape for side, image in zip(("reference", "moving"), images, strict=True)
+    ]
     if channel_axis is None:
         counts = [len(shape) - (len(shape) > 2 and shape[-1] in (3, 4)) for shape in shapes]
     else:

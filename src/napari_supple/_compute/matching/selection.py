@@ -15,6 +15,7 @@ _NEAR = 0.7
 _SURE = 0.15
 _OWN = 1.0
 
+
 def select_matches(descent: Descent) -> tuple[Floats, Floats]:
     """Reference and moving points."""
     level, transform = descent.level, descent.transform
@@ -29,7 +30,9 @@ def select_matches(descent: Descent) -> tuple[Floats, Floats]:
         sureness.append(np.trace(gain))
     shift, sure = np.mean(shifts, axis=0), np.min(sureness, axis=0)
     good = np.flatnonzero(
-        (np.linalg.norm(shifts[0] - shifts[1], axis=1) < _AGREE) & (np.linalg.norm(shift, axis=1) < _NEAR) & (sure > _SURE)
+        (np.linalg.norm(shifts[0] - shifts[1], axis=1) < _AGREE)
+        & (np.linalg.norm(shift, axis=1) < _NEAR)
+        & (sure > _SURE)
     )
     good = good[np.argsort(-sure[good], kind="stable")]
     reference = level.cells.to_world(np.column_stack(np.unravel_index(good, level.cells.shape)))

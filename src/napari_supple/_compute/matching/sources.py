@@ -67,7 +67,10 @@ class Source:
         shape = lengths // factors
         box = [slice(part.start, part.start + int(length)) for part, length in zip(box, shape * factors, strict=True)]
         channels = _block_sums(level[(..., *box)], factors.tolist(), progress)
-        return Picture(channels[0] / math.prod(factors.tolist()) if raw else _grey(channels), grid.region(box).resized(shape.tolist()))
+        return Picture(
+            channels[0] / math.prod(factors.tolist()) if raw else _grey(channels),
+            grid.region(box).resized(shape.tolist()),
+        )
 
 
 def as_levels(name: str, image: ImageLike) -> list[ImageLike]:

@@ -64,7 +64,9 @@ def _fit(job: _Job) -> Matches:
     ndim, pixel = len(job.cells), pixel_size(job.grids[1])
     reference, moving = np.frombuffer(job.points).reshape(2, -1, ndim)
     nowhere = np.zeros(len(reference), bool)
-    affine = GlobalModel.for_pairs("affine", Pairs(reference, moving, np.arange(len(reference)), nowhere, ~nowhere), job.grids[0])
+    affine = GlobalModel.for_pairs(
+        "affine", Pairs(reference, moving, np.arange(len(reference)), nowhere, ~nowhere), job.grids[0]
+    )
     strays = _strays(affine, pixel)
     weights = 1.0 - (strays & job.robust)
     splines = SplineModel(affine, Lattice(job.cells, np.frombuffer(job.from_world).reshape(ndim + 1, -1))).fit(weights)
@@ -93,6 +95,8 @@ def _strays(affine: GlobalModel, pixel: float) -> Flags:
 def _blocks(points: Floats, rows: Indices) -> list[Indices]:
     blocks = [rows]
     for _ in range(_BLOCK_SPLITS):
-        ordered = (block[np.argsort(points[block, np.argmax(points[block].std(axis=0))], kind="stable")] for block in blocks)
+        ordered = (
+            block[np.argsort(points[block, np.argmax(points[block].std(axis=0))], kind="stable")] for block in blocks
+        )
         blocks = [half for block in ordered for half in np.array_split(block, min(2, len(block)))]
     return blocks

@@ -34,7 +34,10 @@ class Smoother:
             modes, forced = decompose(kernel, free, weights), np.zeros((len(weights), 0))
             self.vectors, self._span, self.solve_free = modes.vectors, modes.span, modes.solve_free
         else:
-            modes, forced = decompose(_stilled(kernel, pins), free @ pins.open_free, weights * ~self.pinned), pins.forced
+            modes, forced = (
+                decompose(_stilled(kernel, pins), free @ pins.open_free, weights * ~self.pinned),
+                pins.forced,
+            )
             self.vectors, self._span = pins.balanced(modes.vectors), pins.balanced(modes.span)
             solve_open = modes.solve_free - modes.solve_free @ free @ pins.solve_free
             self.solve_free = pins.solve_free + pins.open_free @ solve_open
@@ -89,7 +92,9 @@ class Smoother:
         idle_gain = 0 if self._idle_forces is None else gains[0, 0]
         for rows in groups:
             vectors, span = self.vectors[rows], self._span[rows]
-            among = (vectors * (gains - idle_gain)) @ vectors.T + idle_gain * (np.diag(self.weights[rows]) - span @ span.T)
+            among = (vectors * (gains - idle_gain)) @ vectors.T + idle_gain * (
+                np.diag(self.weights[rows]) - span @ span.T
+            )
             residuals[rows] = np.linalg.solve(among + 1e-12 * np.trace(among) * np.eye(len(rows)), forces[rows])
         return residuals
 
