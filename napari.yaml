@@ -5,7 +5,7 @@ contributions:
   commands:
     - id: napari-supple.register
       title: Register with landmarks
-      python_name: napari_supple._gui.register_widget:RegisterWidget
+      python_name: napari_supple._gui.workbench.widget:RegisterWidget
     - id: napari-supple.stack
       title: Embed and denoise stack
       python_name: napari_supple._gui.stack_widget:StackWidget
@@ -18,6 +18,22 @@ contributions:
     - id: napari-supple.heart
       title: Open a beating heart
       python_name: napari_supple._gui.samples:heart
+    - id: napari-supple.read_session
+      title: Open a Supple session
+      python_name: napari_supple._gui.workbench.reader:session_reader
+    - id: napari-supple.read_image
+      title: Open a medical image with its spacing
+      python_name: napari_supple._gui.file_layers:image_reader
+    - id: napari-supple.read_points
+      title: Open Slicer or MITK points
+      python_name: napari_supple._gui.file_layers:points_reader
+  readers:
+    - command: napari-supple.read_image
+      filename_patterns: ["*.nii", "*.nii.gz", "*.mha", "*.mhd", "*.nrrd", "*.nhdr"]
+    - command: napari-supple.read_points
+      filename_patterns: ["*.fcsv", "*.mrk.json", "*.mps"]
+    - command: napari-supple.read_session
+      filename_patterns: ["*.supple.json"]
   widgets:
     - command: napari-supple.register
       display_name: Register with landmarks

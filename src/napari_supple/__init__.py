@@ -23,17 +23,25 @@ if TYPE_CHECKING:
     from napari_supple._compute.registration.register import register_landmarks as register_landmarks
     from napari_supple._compute.registration.result import Registration as Registration
     from napari_supple._compute.registration.search import Search as Search
+    from napari_supple._compute.registration.uncertainty import ErrorMap as ErrorMap
     from napari_supple._compute.resampling.warp import warp as warp
     from napari_supple._compute.transforms.transform import Transform as Transform
 
 _HOMES = {
     "Alignment": "alignment.result",
     "align_stack": "alignment.align",
+    "warp_stack": "alignment.apply",
+    "warp_stack_points": "alignment.apply",
+    "Noise": "denoising.noise_model",
+    "estimate_noise": "denoising.estimate",
+    "preview_denoising": "denoising.preview",
+    "snap_point": "matching.snap",
     "denoise_stack": "denoising.denoise",
     "find_landmarks": "matching.find",
     "refine_registration": "matching.refine",
     "Cancelled": "core.errors",
     "Embedding": "manifold.embedding",
+    "ErrorMap": "registration.uncertainty",
     "Grid": "core.grid",
     "InputError": "core.errors",
     "Registration": "registration.result",

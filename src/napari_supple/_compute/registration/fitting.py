@@ -15,6 +15,7 @@ from napari_supple._compute.registration.domain import lattice_for, probe_grid
 from napari_supple._compute.registration.global_models import GlobalModel, fewest_pairs
 from napari_supple._compute.registration.pairs import Pairs, extent
 from napari_supple._compute.registration.path import lengths
+from napari_supple._compute.registration.pins import weigh_pins
 from napari_supple._compute.registration.robust import robust_weights
 from napari_supple._compute.registration.search import Scorer, Search, search
 from napari_supple._compute.registration.settings import RegistrationSettings
@@ -49,15 +50,18 @@ def fit_pairs(
     grids: tuple[Grid | None, Grid | None],
     score: Callable[[Transform], float] | None,
     progress: Progress,
+    trust: Floats | None = None,
 ) -> Fit:
-    """`score` replaces the criteria that hold landmarks out."""
+    """`score` replaces the criteria that hold landmarks out, and `trust` the search for mispaired ones."""
     progress(0, 1, "Preparing the fit")
-    pixel = 1.0 if grids[1] is None else float(grids[1].spacing.min())
+    pixel = pixel_size(grids[1])
     base = GlobalModel.for_pairs("affine" if model == "ffd" else model, pairs, grids[0])
     spline = SplineModel(base, lattice_for(pairs.reference, grids[0], settings.cells)) if model == "ffd" else None
-    trust = robust_weights(base, (spline or base).held_out, pixel, progress)
-    weights = trust if settings.robust else np.ones(len(pairs))
-    matrix = base.matrix(weights)
+    if trust is None:
+        trust = robust_weights(base, (spline or base).held_out, pixel, progress)
+    weights = np.where(pairs.pinned | (not settings.robust), 1, trust)
+    held, held_weights = weigh_pins(base, weights, pairs.pinned)
+    matrix = held.matrix(held_weights)
     _check_not_flat(matrix)
     fit = Fit(
         transform=Transform(matrix, None, *grids),
@@ -65,33 +69,29 @@ def fit_pairs(
         regularization=math.inf,
         degrees_of_freedom=_global_degrees_of_freedom(base.name, pairs.ndim),
         search=Search(),
-        held_out_errors=np.linalg.norm(base.held_out(weights)[0], axis=1),
+        held_out_errors=np.linalg.norm(held.held_out(held_weights)[0], axis=1),
         suspects=trust == 0,
         weights=weights,
         notes=tuple(doubts.about_layout(base, weights)),
     )
     if spline is None:
         return fit
-    affine_error = math.sqrt(np.average(np.sum(base.residuals(matrix) ** 2, axis=1), weights=weights))
-    if affine_error <= _ROUNDING * (extent(pairs.moving) + np.abs(pairs.moving).max()):
+    if _affine_error(base, matrix, weights) <= _ROUNDING * (extent(pairs.moving) + np.abs(pairs.moving).max()):
         return replace(
             fit,
             notes=(*fit.notes, "An affine map fits the pairs exactly, so there is no smoothness to choose."),
         )
-    if np.count_nonzero(weights) < fewest_pairs("ffd", pairs.ndim):
+    if np.count_nonzero(weights) < fewest_pairs("ffd", pairs.ndim) and not pairs.needs_bending:
         return replace(fit, notes=(*fit.notes, "Fitted an affine map: too few trusted pairs remain for more."))
 
-    splines, lone = spline.fit(weights), base.indispensable(weights)
+    splines, lone = spline.fit(weights, pairs.pinned), base.indispensable(weights)
     found = Search()
     if settings.regularization == "auto":
         if score is None:
             scorer = _landmark_scorer(splines, weights * ~lone, settings)
         else:
             scorer = Scorer.one_by_one(lambda value: score(Transform(*splines.at(value), *grids)))
-        flow_step = settings.flow_step or pixel
-        most_flow = max(_FLOW_PER_AFFINE_ERROR * affine_error, _STEPS_ALWAYS_ALLOWED * flow_step)
-        path = splines.path(probe_grid(spline.bending.lattice, grids[0]))
-        found = search(path, scorer, flow_step, settings.walk, most_flow, progress)
+        found = search_splines(splines, scorer, grids[0], settings.flow_step or pixel, settings.walk, progress)
     chosen = np.array([found.regularization if settings.regularization == "auto" else settings.regularization], float)
     errors = lengths(splines.smoother.held_out(chosen))[0]
     return replace(
@@ -103,6 +103,25 @@ def fit_pairs(
         search=found,
         held_out_errors=np.where(lone | np.isnan(errors), fit.held_out_errors, errors),
     )
+
+
+def pixel_size(grid: Grid | None) -> float:
+    return 1.0 if grid is None else float(grid.spacing.min())
+
+
+def search_splines(
+    splines: SplineFit, scorer: Scorer, grid: Grid | None, flow_step: float, walk: str, progress: Progress
+) -> Search:
+    affine, weights = splines.model.affine, splines.smoother.weights
+    held, held_weights = weigh_pins(affine, weights, splines.smoother.pinned)
+    affine_error = _affine_error(affine, held.matrix(held_weights), weights)
+    most_flow = max(_FLOW_PER_AFFINE_ERROR * affine_error, _STEPS_ALWAYS_ALLOWED * flow_step)
+    path = splines.path(probe_grid(splines.model.bending.lattice, grid))
+    return search(path, scorer, flow_step, walk, most_flow, progress)
+
+
+def _affine_error(affine: GlobalModel, matrix: Floats, weights: Floats) -> float:
+    return math.sqrt(np.average(np.sum(affine.residuals(matrix) ** 2, axis=1), weights=weights))
 
 
 def _landmark_scorer(splines: SplineFit, weights: Floats, settings: RegistrationSettings) -> Scorer:

@@ -1,0 +1,80 @@
+"""Putting back what was removed but cannot have been noise, such as a spark in one frame."""
+
+import numpy as np
+from scipy import ndimage
+
+from napari_supple._compute.core.arrays import Floats
+from napari_supple._compute.core.threads import split
+from napari_supple._compute.denoising.spectrum import Spectrum
+from napari_supple._compute.denoising.tiling import Workers
+
+_WIDTHS = (1.0, 2.0, 4.0, 8.0)
+_SURE = 4.9
+_SURE_PIXEL = 5.5
+_SIDES = ((-1, 0), (1, 0), (0, -1), (0, 1))
+
+
+def restore_events(frames: Floats, estimate: Floats, spectrum: Spectrum, workers: Workers) -> Floats:
+    """`estimate` is changed in place."""
+    some = slice(None, None, max(len(frames) // 12, 1))
+    removed = frames[some] - estimate[some]
+    scales = [_Scale(width, spectrum, removed) for width in _WIDTHS]
+    pixel_bar = _SURE_PIXEL * max(spectrum.after(np.ones(1)), _robust_sigma(removed))
+
+    def restored(part: slice) -> list[tuple[int, Floats]]:
+        found = []
+        for frame in range(part.start, part.stop):
+            left = removed = frames[frame] - estimate[frame]
+            if (is_outlier := np.abs(removed) > pixel_bar).any():
+                left = np.where(is_outlier, 0, removed)
+            for scale in scales:
+                left = scale.without_events(left)
+            if left is not removed:
+                found.append((frame, removed - left))
+        return found
+
+    changes: list[tuple[int, Floats]] = []
+    workers.fold(restored, split(len(frames), 8), lambda _, found: changes.extend(found))
+    for frame, change in changes:
+        estimate[frame] += change
+    return estimate
+
+
+def _robust_sigma(values: Floats) -> float:
+    return float(np.quantile(np.abs(values.ravel()[:: values.size // 20_000 | 1]), 0.95) / 1.96)
+
+
+class _Scale:
+    """Looks for Gaussian spots of one width, on a grid as coarse as that allows.
+
+    It learns what is usual from a sample of what was `removed`.
+    """
+
+    def __init__(self, width: float, spectrum: Spectrum, removed: Floats) -> None:
+        self._width = width
+        self._down, self._across = (self._spots(length) for length in removed.shape[1:])
+        taps = np.exp(-(np.arange(-4 * width, 4 * width + 1) ** 2) / (2 * width**2))
+        self._sigma = max(0.8 * spectrum.after(taps / np.linalg.norm(taps)), _robust_sigma(self._blur(removed)))
+
+    def _spots(self, length: int) -> Floats:
+        distances = np.abs(np.arange(0, length, round(0.8 * self._width))[:, None] - np.arange(length)) / self._width
+        spots = np.exp(-(np.minimum(distances, 5) ** 2) / 2) * (distances <= 4)
+        return np.asarray(spots / np.linalg.norm(spots, axis=1, keepdims=True), np.float32)
+
+    def _blur(self, images: Floats) -> Floats:
+        return np.asarray(self._down @ images @ self._across.T)
+
+    def without_events(self, left: Floats) -> Floats:
+        """`left` itself if it holds none."""
+        sizes = np.abs(self._blur(left)) / self._sigma
+        rows, columns = np.nonzero(sizes > _SURE)
+        if not rows.size:
+            return left
+        # A faint event counts only at its peak, so that little noise comes back with it.
+        beside = [sizes.take(np.ravel_multi_index((rows + y, columns + x), sizes.shape, "clip")) for y, x in _SIDES]
+        counts = sizes[rows, columns] >= np.minimum(np.max(beside, axis=0), _SURE + 1)
+        rows, columns = rows[counts], columns[counts]
+        down, across = self._down[rows], self._across[columns]
+        near = (down / down.max(axis=1, keepdims=True)).T @ (across / across.max(axis=1, keepdims=True))
+        events = left if self._width == _WIDTHS[0] else ndimage.gaussian_filter(left, self._width / 3)
+        return np.asarray(left - np.clip(1.8 * near - 0.15, 0, 1) * events)
