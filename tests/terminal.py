@@ -1,9 +1,13 @@
 """Running `supple`, and small files to run it on."""
 
+import base64
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
+import imageio.v3 as iio
 import numpy as np
 from scipy import ndimage
 from typer.testing import CliRunner
@@ -40,6 +44,12 @@ def in_process(*arguments):
 
 def pixels(path):
     return np.asarray(io.read_image(path).data)
+
+
+def pictures_in(report):
+    text = Path(report).read_text(encoding="utf-8")
+    assert not re.search(r"""(src|href)=(?!"data:)""", text)
+    return [iio.imread(base64.b64decode(data)) for data in re.findall(r'"data:image/png;base64,([^"]+)', text)]
 
 
 def texture(shape, seed=0):

@@ -23,7 +23,7 @@ def both_ways(verb, inputs, options, output, read=pixels):
     ("verb", "options"),
     [
         ("denoise", {"quality": "fast", "strength": np.float64(0.5)}),
-        ("align", {"reference": -1, "model": "translation", "spacing": np.array([1.0, 2.0])}),
+        ("align", {"reference": -1, "model": "translation", "spacing": np.array([2.0, 2.0])}),
         ("embed", {"n_neighbors": 5, "n_average": 3, "along": 0, "metric": "gamma", "threshold": None}),
     ],
 )
