@@ -1,22 +1,22 @@
+import inspect
 import json
 import subprocess
 import sys
 
 import imageio.v3 as iio
 import pytest
-from tests.terminal import supple
 from typer.main import get_command
 
+import napari_supple
 from napari_supple._cli.app import app
-from napari_supple._workflows.demo import FILES
 from napari_supple._compute.alignment.result import MODEL_CHOICES, TEMPLATE_CHOICES
 from napari_supple._compute.denoising.plan import QUALITIES
 from napari_supple._compute.manifold.settings import METHODS, METRICS
 from napari_supple._compute.registration.search import WALKS
 from napari_supple._compute.registration.settings import CRITERIA, MODELS
+from napari_supple._workflows.demo import FILES
 from napari_supple._workflows.jobs.settings import JOBS
-import napari_supple
-import inspect
+from tests.terminal import supple
 
 
 def test_the_demo_writes_both_jobs_and_keeps_earlier_files(tmp_path, monkeypatch):
@@ -52,7 +52,18 @@ def test_without_a_display_the_demo_says_what_to_do(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["demo", "brain"], ["demo", "--json"], ["demo", "heart", "-o", "x"], ["nothing"], ["denoise", "a.tif"], ["register", "a.csv"], ["convert", "a.tif"], ["embed", "a.tif", "-o", "a.csv", "--metric", "cosine"], ["register", "a.csv", "-o", "w.json", "--regularization", "lots"]]
+    "arguments",
+    [
+        ["demo", "brain"],
+        ["demo", "--json"],
+        ["demo", "heart", "-o", "x"],
+        ["nothing"],
+        ["denoise", "a.tif"],
+        ["register", "a.csv"],
+        ["convert", "a.tif"],
+        ["embed", "a.tif", "-o", "a.csv", "--metric", "cosine"],
+        ["register", "a.csv", "-o", "w.json", "--regularization", "lots"],
+    ],
 )
 def test_bad_usage_exits_2(arguments):
     assert supple(*arguments).exit_code == 2
@@ -90,7 +101,12 @@ def test_the_flags_offer_every_choice(verb, name, choices):
 
 @pytest.mark.parametrize(
     ("verb", "function"),
-    [("register", "register_landmarks"), ("embed", "embed_stack"), ("denoise", "denoise_stack"), ("align", "align_stack")],
+    [
+        ("register", "register_landmarks"),
+        ("embed", "embed_stack"),
+        ("denoise", "denoise_stack"),
+        ("align", "align_stack"),
+    ],
 )
 def test_the_defaults_are_those_of_the_python_api(verb, function):
     theirs = inspect.signature(getattr(napari_supple, function)).parameters

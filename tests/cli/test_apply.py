@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 import zarr
-from tests.terminal import REFERENCE, done, pixels, refused, supple, texture, write_movie, write_pair
 
 from napari_supple import Grid, Transform, io, register_landmarks, warp
+from tests.terminal import REFERENCE, done, pixels, refused, supple, texture, write_movie, write_pair
 
 SHIFT = Transform([[1, 0, 2.5], [0, 1, -3], [0, 0, 1]])
 
@@ -41,7 +41,9 @@ def test_points_go_the_way_of_their_image_and_back(fitted):
     assert np.allclose(io.read_points("back.mrk.json").coordinates[:, 1:], points)
 
     io.write_points("pixels.csv", io.Points([[30, 40], [900, 900]], space="pixel"))
-    assert "point 1 lies outside the moving image" in done("apply", "warp.json", "pixels.csv", "-o", "p.csv")["notes"][0]
+    assert (
+        "point 1 lies outside the moving image" in done("apply", "warp.json", "pixels.csv", "-o", "p.csv")["notes"][0]
+    )
     assert np.allclose(io.read_points("p.csv").coordinates[0], REFERENCE.to_index(there.coordinates[0]))
 
 
@@ -68,7 +70,9 @@ def test_a_foreign_transform_resamples_as_in_simpleitk():
     sitk.WriteTransform(turn, "turn.tfm")
     assert "--reference-grid" in done("apply", "turn.tfm", "moving.nii.gz", "-o", "out.nii.gz")["notes"][0]
     inner = (slice(4, -4),) * 3
-    assert np.allclose(pixels("out.nii.gz")[inner], sitk.GetArrayFromImage(sitk.Resample(image, turn))[inner], rtol=1e-5)
+    assert np.allclose(
+        pixels("out.nii.gz")[inner], sitk.GetArrayFromImage(sitk.Resample(image, turn))[inner], rtol=1e-5
+    )
     sitk.WriteImage(part := image[3:20, 5:, :9], "part.nrrd")
     done("apply", "turn.tfm", "moving.nii.gz", "--reference-grid", "part.nrrd", "-o", "part.mha")
     assert np.allclose(sitk.ReadImage("part.mha").GetOrigin(), part.GetOrigin())

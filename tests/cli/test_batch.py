@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tests.terminal import done, pixels, refused, supple, write_movie, write_pair
 
 from napari_supple._workflows.jobs import running
 from napari_supple._workflows.jobs.job_table import read_jobs
 from napari_supple._workflows.jobs.receipts import Receipt
+from tests.terminal import done, pixels, refused, supple, write_movie, write_pair
 
 TABLE = """name,verb,input,output
 first,convert,movie.tif,out/a.tif

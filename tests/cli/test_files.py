@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tests.terminal import REFERENCE, done, in_process, pixels, refused, supple, write_movie, write_pair
 
 from napari_supple import io
+from tests.terminal import REFERENCE, done, in_process, pixels, refused, supple, write_movie, write_pair
 
 
 def test_images_points_pairs_and_transforms_are_converted():

@@ -1,14 +1,12 @@
-import base64
 import re
 from pathlib import Path
 
-import imageio.v3 as iio
 import numpy as np
 import pytest
-from tests.terminal import MOVING, REFERENCE, done, pictures_in, pixels, refused, supple, texture, write_pair
 
 from napari_supple import Grid, io, register_landmarks, warp
 from napari_supple.io.session_file import FitOptions, Session, SessionImage, SessionPair
+from tests.terminal import MOVING, REFERENCE, done, pictures_in, pixels, refused, supple, texture, write_pair
 
 FILES = "reference.tif", "moving.tif", "pairs.csv"
 MOVING_IN_MM = Grid(MOVING.shape, 0.4, (1, -4), unit="mm")
@@ -64,7 +62,9 @@ def test_open_questions_name_their_flag():
 def test_points_outside_their_image_are_pointed_out():
     reference, moving = write_pair()
     io.write_landmarks("pixels.csv", REFERENCE.to_index(reference), moving * 1000)
-    assert re.search("outside the reference image.*pixel", supple("register", *FILES[:2], "pixels.csv", "--json").stderr)
+    assert re.search(
+        "outside the reference image.*pixel", supple("register", *FILES[:2], "pixels.csv", "--json").stderr
+    )
 
 
 def test_a_session_is_repeated_with_its_calibration_axes_and_options():
@@ -74,8 +74,23 @@ def test_a_session_is_repeated_with_its_calibration_axes_and_options():
     spread = np.eye(4)
     spread[1:, 1:] = MOVING.affine
     images = [
-        SessionImage(name="r", shape=REFERENCE.shape, roles=("space",) * 2, affine=REFERENCE.affine.tolist(), units=("millimeter",) * 2, axis_labels=("y", "x")),
-        SessionImage(name="m", shape=(2, *MOVING.shape), roles=("channel", "space", "space"), affine=spread.tolist(), units=("pixel", "micrometer", "micrometer"), axis_labels=("c", "y", "x"), relative_path="two.zarr"),
+        SessionImage(
+            name="r",
+            shape=REFERENCE.shape,
+            roles=("space",) * 2,
+            affine=REFERENCE.affine.tolist(),
+            units=("millimeter",) * 2,
+            axis_labels=("y", "x"),
+        ),
+        SessionImage(
+            name="m",
+            shape=(2, *MOVING.shape),
+            roles=("channel", "space", "space"),
+            affine=spread.tolist(),
+            units=("pixel", "micrometer", "micrometer"),
+            axis_labels=("c", "y", "x"),
+            relative_path="two.zarr",
+        ),
     ]
     pairs = [
         SessionPair(name=str(row), reference=tuple(a), moving=(1, *b), active=row != 4, pinned=row == 2)

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tests.terminal import done, pictures_in, pixels, refused, texture, write_movie
 
 from napari_supple import Grid, align_stack, average_frames, denoise_stack, embed_stack, io
+from tests.terminal import done, pictures_in, pixels, refused, texture, write_movie
 
 
 @pytest.mark.parametrize("whole", [True, False])

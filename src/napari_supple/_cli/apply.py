@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, BadParameter
+from typer import Argument
 
 from napari_supple._cli import flags
 from napari_supple._cli.flags import option
-from napari_supple._cli.terminal import job, run, show
+from napari_supple._cli.terminal import run
 
 
 def apply(
@@ -20,7 +20,9 @@ def apply(
     cval: flags.Cval = None,
     reference_grid: Annotated[
         Path | None,
-        option("An image with the reference's grid, in place of the saved one.", "IMAGE", "--reference-grid", "--reference"),
+        option(
+            "An image with the reference's grid, in place of the saved one.", "IMAGE", "--reference-grid", "--reference"
+        ),
     ] = None,
     moving_grid: Annotated[Path | None, option("An image with the moving image's grid, likewise.", "IMAGE")] = None,
     output_shape: Annotated[str | None, option("The output's lengths; its spacing and origin stay.", "Z,Y,X")] = None,

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, BadParameter
+from typer import Argument
 
 from napari_supple._cli import flags
 from napari_supple._cli.flags import option
-from napari_supple._cli.terminal import job, run, show
+from napari_supple._cli.terminal import run
 
 
 def denoise(

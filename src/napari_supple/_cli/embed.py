@@ -7,7 +7,7 @@ from typer import Argument, BadParameter
 
 from napari_supple._cli import flags
 from napari_supple._cli.flags import option
-from napari_supple._cli.terminal import job, run, show
+from napari_supple._cli.terminal import run
 
 
 def embed(

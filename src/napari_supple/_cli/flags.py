@@ -48,10 +48,13 @@ Axes = Annotated[str | None, option("Name the image's axes anew, such as zyx or 
 ChannelAxis = Annotated[int | None, option("The axis that holds channels, by number in tczyx order.")]
 Series = Annotated[str | None, option("Which image to take from a file that holds several.", "NAME")]
 FrameAxis = Annotated[
-    str | None, option("The axis of the frames, by letter or by number in tczyx order. By default t, or else z.", "AXIS")
+    str | None,
+    option("The axis of the frames, by letter or by number in tczyx order. By default t, or else z.", "AXIS"),
 ]
 
-Space = Annotated[Literal["pixel", "world"] | None, option("What the points' numbers are, where the file does not say.")]
+Space = Annotated[
+    Literal["pixel", "world"] | None, option("What the points' numbers are, where the file does not say.")
+]
 AxisOrder = Annotated[str | None, option("The columns of a table without headings, such as xy or zyx.", "LETTERS")]
 Decimal = Annotated[Literal["point", "comma"] | None, option("The decimal mark, where 1.234 could be either.")]
 ReferenceColumns = Annotated[str | None, option("Which of a table's two sets of columns is the reference's.", "NAME")]

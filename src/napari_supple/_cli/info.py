@@ -1,13 +1,13 @@
 """`supple info`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
-from typer import Argument, BadParameter
+from typer import Argument
 
 from napari_supple._cli import flags
 from napari_supple._cli.flags import option
-from napari_supple._cli.terminal import job, run, show
+from napari_supple._cli.terminal import run
 
 
 def info(

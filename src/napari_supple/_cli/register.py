@@ -7,7 +7,7 @@ from typer import Argument, BadParameter
 
 from napari_supple._cli import flags
 from napari_supple._cli.flags import option
-from napari_supple._cli.terminal import job, run, show
+from napari_supple._cli.terminal import run
 
 
 def register(
@@ -22,7 +22,9 @@ def register(
     model: Annotated[
         Literal["ffd", "affine", "similarity", "rigid", "translation"] | None, option("By default ffd.")
     ] = None,
-    regularization: Annotated[str | None, option("auto (the default), or lambda; 0 meets every pair.", "NUMBER")] = None,
+    regularization: Annotated[
+        str | None, option("auto (the default), or lambda; 0 meets every pair.", "NUMBER")
+    ] = None,
     criterion: Annotated[
         Literal["leave-one-out", "v-fold", "train-test", "photometric", "photometric-correlation"] | None,
         option("What auto minimises. By default leave-one-out."),

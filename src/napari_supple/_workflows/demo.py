@@ -19,7 +19,15 @@ from napari_supple._workflows.register_images import register_images
 from napari_supple._workflows.summaries import describe_registration
 from napari_supple._workflows.warp_images import warp_image
 
-FILES = ("reference.png", "moving.png", "warped.png", "registration.png", "embedding.png", "averaging.png", "summary.json")
+FILES = (
+    "reference.png",
+    "moving.png",
+    "warped.png",
+    "registration.png",
+    "embedding.png",
+    "averaging.png",
+    "summary.json",
+)
 
 
 def write_demo(folder: Path, progress: Progress, *, overwrite: bool) -> dict[str, Any]:

@@ -56,7 +56,9 @@ def fit_figure(registration: Registration, names: Sequence[str], curve: ScoreCur
     for lines in (bent[::4], bent[:, ::4].swapaxes(0, 1)):
         bends.plot(lines[..., 1].T, lines[..., 0].T, color="grey", linewidth=0.6)
     _mark(bends, registration.moving_points[:, -2:], registration, names)
-    bends.set(title="The reference's grid on the moving image", xlabel=f"x ({unit})", ylabel=f"y ({unit})", aspect="equal")
+    bends.set(
+        title="The reference's grid on the moving image", xlabel=f"x ({unit})", ylabel=f"y ({unit})", aspect="equal"
+    )
     bends.invert_yaxis()
     _mark(errors, np.column_stack([registration.held_out_errors, np.arange(len(points))]), registration, names)
     errors.set(title="Held-out errors", xlabel="pair", ylabel=unit, ylim=(0, None))

@@ -29,7 +29,9 @@ class Cut:
         levels = image.channels_first()
         source = PlacedImage(tuple(level[:3] for level in levels), image.grid, tuple(range(1, image.grid.ndim + 1)))
         transform = transform or Transform(np.eye(image.grid.ndim + 1))
-        warped: ImageLike = warp_image(source, transform, [self.grid], progress, order=1, fill=image.background()).levels[0]
+        warped: ImageLike = warp_image(
+            source, transform, [self.grid], progress, order=1, fill=image.background()
+        ).levels[0]
         if is_lazy(warped):
             from napari_supple.io.images.blocks import computed
 
@@ -49,11 +51,18 @@ class Cut:
 def cuts(grid: Grid) -> list[Cut]:
     """The whole of a plane, or a volume's middle along each axis."""
     sizes = grid.spacing * grid.shape
-    small = grid.resized(np.maximum(np.round(sizes / max(sizes.max() / _SIDE, grid.spacing.min())), 1).astype(int).tolist())
+    small = grid.resized(
+        np.maximum(np.round(sizes / max(sizes.max() / _SIDE, grid.spacing.min())), 1).astype(int).tolist()
+    )
     if grid.ndim == 2:
         return [Cut(small, None)]
-    middles = ([slice(n // 2, n // 2 + 1) if k == axis else slice(None) for k, n in enumerate(small.shape)] for axis in range(3))
-    return [Cut(small.region(middle), axis, _MARKER_REACH * small.shape[axis] + 1) for axis, middle in enumerate(middles)]
+    middles = (
+        [slice(n // 2, n // 2 + 1) if k == axis else slice(None) for k, n in enumerate(small.shape)]
+        for axis in range(3)
+    )
+    return [
+        Cut(small.region(middle), axis, _MARKER_REACH * small.shape[axis] + 1) for axis, middle in enumerate(middles)
+    ]
 
 
 def display_limits(pixels: ImageLike) -> tuple[float, float]:

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tests.terminal import pixels, supple, texture, write_movie, write_pair
 
 from napari_supple import InputError, io
 from napari_supple._workflows.jobs.repeat import command, script
+from tests.terminal import pixels, supple, texture, write_movie, write_pair
 
 AWKWARD = "-it's a $movie; (1).tif"
 

@@ -19,7 +19,9 @@ from napari_supple._workflows.summaries import rounded, unit_of
 
 def run(job: Align, outcome: Outcome, progress: Progress) -> None:
     (path,) = job.inputs
-    kinds = {output: _kind(output.suffix.lower()) or output_kind(output, ["image"], job.format) for output in job.output}
+    kinds = {
+        output: _kind(output.suffix.lower()) or output_kind(output, ["image"], job.format) for output in job.output
+    }
     stack = Stack.open(path, job, job.frame_axis, job.spacing)
     note_image(outcome, path, stack.image)
     for output in (output for output, kind in kinds.items() if kind == "image"):

@@ -57,7 +57,11 @@ def with_stated_grids(transform: Transform, job: Apply) -> Transform:
             fitted = getattr(transform, name)
             own = grid_in(path, transform.ndim, fitted)
             grids[name] = place(own, fitted, job.placement, path.name, maybe_pixels=_maybe_pixels(transform, job))
-    return replace(transform, reference_grid=grids.get("reference_grid", transform.reference_grid), moving_grid=grids.get("moving_grid", transform.moving_grid))
+    return replace(
+        transform,
+        reference_grid=grids.get("reference_grid", transform.reference_grid),
+        moving_grid=grids.get("moving_grid", transform.moving_grid),
+    )
 
 
 def _maybe_pixels(transform: Transform, job: Apply) -> bool:

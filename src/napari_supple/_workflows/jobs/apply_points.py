@@ -24,7 +24,7 @@ def apply_to_points(job: Apply, transforms: Sequence[Transform], outcome: Outcom
     if points.space == "pixel" and source is None and job.inputs[0].suffix.lower() != ".json":
         outcome.note([f"The points are pixels, which are taken as the transform's unit. Otherwise add --{start}-grid."])
     # One more coordinate than the transform has numbers the frames or slices.
-    if len(transforms) > 1 or (points.coordinates.shape[1], first.ndim) == (3, 2) and _spread_in_z(points):
+    if len(transforms) > 1 or ((points.coordinates.shape[1], first.ndim) == (3, 2) and _spread_in_z(points)):
         if points.coordinates.shape[1] != first.ndim + 1:
             raise InputError(
                 f"{job.inputs[0].name} has a transform for each frame, and the points name no frame. "

@@ -113,14 +113,18 @@ class _Batch:
                     self._receipt_path(path).unlink(missing_ok=True)
             raise
         words = {"summary": tuple(outcome.summary), "notes": tuple(outcome.notes)}
-        receipt = Receipt(finished=True, settings=settings, inputs=inputs, outputs=stamps(job.destinations, folder), **words)
+        receipt = Receipt(
+            finished=True, settings=settings, inputs=inputs, outputs=stamps(job.destinations, folder), **words
+        )
         self._keep(job, receipt)
         return "done", receipt
 
     def _take(self, job: Job, number: int) -> None:
         """A later job may read what an earlier one wrote, but may replace nothing that an earlier one names."""
         for path in job.destinations:
-            if use := next((self._taken[p] for p in (path.resolve(), *path.resolve().parents) if p in self._taken), None):
+            if use := next(
+                (self._taken[p] for p in (path.resolve(), *path.resolve().parents) if p in self._taken), None
+            ):
                 raise InputError(f"Writing {path} would change {use}. Give this job an output of its own.")
         for paths, role in ((job.sources, "input"), (job.destinations, "output")):
             self._taken |= {path.resolve(): f"the {role} of line {number}" for path in paths}

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from napari_supple import io
-from napari_supple.io.embedding_file import read_embedding
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.grid import Grid
 from napari_supple._compute.core.progress import Progress
@@ -18,6 +17,7 @@ from napari_supple._workflows.jobs.placement import grid_for, grid_in
 from napari_supple._workflows.jobs.points import note_outside, open_pairs, open_points_or_pairs, save_points
 from napari_supple._workflows.jobs.settings import Convert, Register
 from napari_supple._workflows.jobs.stacks import respaced
+from napari_supple.io.embedding_file import read_embedding
 from napari_supple.io.units import length_unit
 
 _OPTIONS = {
@@ -85,7 +85,9 @@ def _convert_transform(job: Convert, outcome: Outcome, progress: Progress) -> No
     transforms = [
         replace(
             one,
-            reference_grid=in_unit(reference, (one.reference_grid or reference).unit) if reference else one.reference_grid,
+            reference_grid=in_unit(reference, (one.reference_grid or reference).unit)
+            if reference
+            else one.reference_grid,
             moving_grid=in_unit(moving, (one.moving_grid or moving).unit) if moving else one.moving_grid,
         )
         for one in transforms
@@ -109,7 +111,10 @@ def _convert_pairs(job: Convert, pairs: io.Landmarks, outcome: Outcome) -> None:
         question = f"{job.output[0].name} can hold one set of points, and these are pairs. Which side is meant?"
         raise io.AmbiguousFile(question, "side", ("reference", "moving"))
     _checked(job, "landmarks")
-    reference, moving = grid_for(job.reference_grid, pairs.reference_points), grid_for(job.moving_grid, pairs.moving_points)
+    reference, moving = (
+        grid_for(job.reference_grid, pairs.reference_points),
+        grid_for(job.moving_grid, pairs.moving_points),
+    )
     outcome.note(pairs.notes)
     note_outside(outcome, pairs.reference_points, reference, moving, "the reference image")
     note_outside(outcome, pairs.moving_points, moving, reference, "the moving image")

@@ -3,7 +3,6 @@
 import numpy as np
 
 from napari_supple import io
-from napari_supple.io.embedding_file import read_embedding
 from napari_supple._compute.core.arrays import is_lazy
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.core.wording import counted
@@ -15,6 +14,7 @@ from napari_supple._workflows.jobs.outcome import Outcome
 from napari_supple._workflows.jobs.outputs import rehearse, save_image
 from napari_supple._workflows.jobs.settings import Denoise
 from napari_supple._workflows.jobs.stacks import Stack
+from napari_supple.io.embedding_file import read_embedding
 
 
 def run(job: Denoise, outcome: Outcome, progress: Progress) -> None:
@@ -37,5 +37,7 @@ def run(job: Denoise, outcome: Outcome, progress: Progress) -> None:
         from napari_supple._workflows.jobs.denoising_report import write_denoising_report
 
         if is_lazy(denoised):  # Reading a part back costs less than denoising it again.
-            denoised = np.moveaxis(io.read_image(output).transposed().data.reshape(stack.image.data.shape), stack.frame_axis, 0)
+            denoised = np.moveaxis(
+                io.read_image(output).transposed().data.reshape(stack.image.data.shape), stack.frame_axis, 0
+            )
         write_denoising_report(job.report, job, outcome, stack, (frames, denoised), noise)

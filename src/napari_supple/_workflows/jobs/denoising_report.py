@@ -27,8 +27,14 @@ def write_denoising_report(
         run = _middle(count, _MOST_FRAMES)
         pictures = [np.asarray(own[count // 2, *plane], float) for own in alone]
         rows = [np.asarray(own[run, *plane[:-2], height // 2, plane[-1]], float) for own in alone]
-        where = [f"Frame {count // 2}", *(f"slice {z}" for z in plane[:-2]), *[f"channel {channel}"] * bool(stack.channel_axis)]
-        where += [f"its middle {pictures[0].shape[0]} x {pictures[0].shape[1]} pixels"] * (max(height, width) > _MOST_SIDE)
+        where = [
+            f"Frame {count // 2}",
+            *(f"slice {z}" for z in plane[:-2]),
+            *[f"channel {channel}"] * bool(stack.channel_axis),
+        ]
+        where += [f"its middle {pictures[0].shape[0]} x {pictures[0].shape[1]} pixels"] * (
+            max(height, width) > _MOST_SIDE
+        )
         page.figure(
             figures.denoising_figure(pictures, rows, run.start),
             f"{', '.join(where)}, and below it row {height // 2} through time. What was removed should show no structure.",

@@ -4,9 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_supple import io
 from napari_supple._compute.core.progress import Progress
-from napari_supple._compute.core.wording import counted
 from napari_supple._compute.manifold.averaging import average_frames
 from napari_supple._compute.manifold.embedding import Embedding, embed_stack
 from napari_supple._compute.manifold.settings import SHAPE_METRICS
@@ -17,9 +15,9 @@ from napari_supple._workflows.jobs.outcome import Outcome
 from napari_supple._workflows.jobs.outputs import rehearse, save_image
 from napari_supple._workflows.jobs.settings import Embed
 from napari_supple._workflows.jobs.stacks import Stack
+from napari_supple._workflows.jobs.tables import write_columns
 from napari_supple.io.atomic import replacing
 from napari_supple.io.embedding_file import feature_table, write_embedding
-from napari_supple._workflows.jobs.tables import write_columns
 
 KINDS = "table", "embedding", "figure", "image"
 OPTIONS = "n_components", "n_neighbors", "metric", "method", "smoothing", "threshold"

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from napari_supple import io
-from napari_supple.io.embedding_file import read_embedding
 from napari_supple._compute.core.grid import Grid
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.core.wording import counted
@@ -16,6 +15,7 @@ from napari_supple._workflows.jobs.outcome import Outcome
 from napari_supple._workflows.jobs.placement import grid_for
 from napari_supple._workflows.jobs.points import note_outside, open_points_or_pairs
 from napari_supple._workflows.jobs.settings import Info
+from napari_supple.io.embedding_file import read_embedding
 from napari_supple.io.session_file import Session
 
 Facts = dict[str, Any]
@@ -92,7 +92,12 @@ def _session(path: Path, job: Info, outcome: Outcome) -> Facts:
     active = sum(pair.active and None not in (pair.reference, pair.moving) for pair in session.pairs)
     if lone := sum(None in (pair.reference, pair.moving) for pair in session.pairs):
         outcome.note([f"Only one point is placed in {counted(lone, 'pair')}."])
-    return {"count": len(session.pairs), "active": active, **images, "options": session.options.model_dump(exclude_none=True)}
+    return {
+        "count": len(session.pairs),
+        "active": active,
+        **images,
+        "options": session.options.model_dump(exclude_none=True),
+    }
 
 
 def _embedding(path: Path, job: Info, outcome: Outcome) -> Facts:
@@ -104,4 +109,10 @@ def _embedding(path: Path, job: Info, outcome: Outcome) -> Facts:
     return {"shape": embedding.coordinates.shape, **settings, **facts_of(embedding)}
 
 
-_DESCRIBERS = {"image": _image, "points": _points, "transform": _transform, "session": _session, "embedding": _embedding}
+_DESCRIBERS = {
+    "image": _image,
+    "points": _points,
+    "transform": _transform,
+    "session": _session,
+    "embedding": _embedding,
+}

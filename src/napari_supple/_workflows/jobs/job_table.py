@@ -76,7 +76,9 @@ class JobRow:
         if "bool" in str(field.annotation):
             return _TRUTHS.get(cell.casefold(), cell.lower())
         if is_number(cell) and name not in ("spacing", "output_shape", "pinned"):
-            ((number,),) = numbers([Row(self.line, [cell])], [0], self.delimiter, "comma" if self._has_decimal_comma(cell) else "point")
+            ((number,),) = numbers(
+                [Row(self.line, [cell])], [0], self.delimiter, "comma" if self._has_decimal_comma(cell) else "point"
+            )
             return int(number) if number.is_integer() and name not in _FRACTIONS else number
         return cell.lower()
 
@@ -111,7 +113,9 @@ def read_jobs(path: Path, verb: str | None) -> list[JobRow]:
 
 def _named(row: Row, headings: list[str]) -> tuple[tuple[str, str], ...]:
     names = Row(0, headings)
-    return tuple((names[column], name_in(cell)) for column, cell in enumerate(row.cells) if cell.casefold() not in _EMPTY)
+    return tuple(
+        (names[column], name_in(cell)) for column, cell in enumerate(row.cells) if cell.casefold() not in _EMPTY
+    )
 
 
 def _rows(text: str, delimiter: str) -> list[Row]:

@@ -31,7 +31,9 @@ class Page:
     def figure(self, figure: Figure, caption: str) -> None:
         figure.savefig(picture := io.BytesIO(), format="png", dpi=110, metadata={"Software": None})
         source = f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"
-        self._parts.append(f'<figure><img src="{source}" alt="{escape(caption)}">{_tag("figcaption", caption)}</figure>')
+        self._parts.append(
+            f'<figure><img src="{source}" alt="{escape(caption)}">{_tag("figcaption", caption)}</figure>'
+        )
 
     def table(self, title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         lines = ["".join(_tag("th", cell) for cell in headings), *("".join(_tag("td", c) for c in row) for row in rows)]

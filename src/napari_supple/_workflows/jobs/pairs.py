@@ -34,7 +34,9 @@ class Side:
     @property
     def image(self) -> PlacedImage | None:
         file, geometry = self.file, self.geometry
-        return file and PlacedImage(file.levels, geometry.grid, tuple(geometry.axes), file.data.ndim > len(geometry.shape))
+        return file and PlacedImage(
+            file.levels, geometry.grid, tuple(geometry.axes), file.data.ndim > len(geometry.shape)
+        )
 
     def pixels(self) -> tuple[io.Image, PlacedImage]:
         if self.file is None or (image := self.image) is None:
@@ -139,7 +141,9 @@ def _session_grid(stored: SessionImage, unit: str | None) -> Grid:
     rows, own = [*axes, len(stored.shape)], [length_unit(stored.units[axis]) for axis in axes]
     lengths = [length for length in own if length]
     unit = (unit or lengths[-1]) if lengths else None
-    affine = np.diag([*(length_factor(length, unit) for length in own), 1]) @ np.array(stored.affine)[np.ix_(rows, rows)]
+    affine = (
+        np.diag([*(length_factor(length, unit) for length in own), 1]) @ np.array(stored.affine)[np.ix_(rows, rows)]
+    )
     return Grid([stored.shape[axis] for axis in axes], affine=affine, unit=unit)
 
 

@@ -68,5 +68,7 @@ def _job(verb: str, inputs: Sequence[PathLike | None], options: Mapping[str, Any
         raise InputError(f"The verb must be one of {', '.join(_OUTPUTS)}; got {verb!r}.")
     names = ("reference", "moving") if verb == "register" else ("image", "image")
     paths = [Path(f"unsaved-{names[min(n, 1)]}.tif" if path is None else path) for n, path in enumerate(inputs)]
-    plain = {name: value.tolist() if isinstance(value, np.ndarray | np.generic) else value for name, value in options.items()}
+    plain = {
+        name: value.tolist() if isinstance(value, np.ndarray | np.generic) else value for name, value in options.items()
+    }
     return job_of(verb, plain | {"inputs": paths, "output": plain.get("output") or _OUTPUTS[verb]})

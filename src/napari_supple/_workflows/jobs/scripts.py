@@ -13,12 +13,15 @@ from napari_supple._workflows.jobs.fitting import options_of, pairs_of
 from napari_supple._workflows.jobs.images import is_calibrated
 from napari_supple._workflows.jobs.kinds import output_kind
 from napari_supple._workflows.jobs.outcome import Outcome
-from napari_supple._workflows.jobs.pairs import Side, Start, open_start
+from napari_supple._workflows.jobs.pairs import Side, open_start
 from napari_supple._workflows.jobs.register import order_of, output_kinds
 from napari_supple._workflows.jobs.settings import Align, Apply, Denoise, Embed, Job, Register, StackJob
 from napari_supple._workflows.jobs.stacks import Stack
 
-_PLAIN_ALIGN = {".json": "supple.io.write_transform({}, alignment.transforms)", ".csv": 'np.savetxt({}, alignment.shifts, delimiter=",")'}
+_PLAIN_ALIGN = {
+    ".json": "supple.io.write_transform({}, alignment.transforms)",
+    ".csv": 'np.savetxt({}, alignment.shifts, delimiter=",")',
+}
 
 
 def script_of(job: Job, unsaved: Sequence[Path]) -> str:
@@ -39,7 +42,11 @@ def _call(function: str, *arguments: str, **keywords: str | None) -> str:
 
 
 def _literal(value: Any) -> str:
-    return f"np.{value}" if str(value) in ("inf", "nan") and isinstance(value, float) else repr(str(value) if isinstance(value, Path) else value)
+    return (
+        f"np.{value}"
+        if str(value) in ("inf", "nan") and isinstance(value, float)
+        else repr(str(value) if isinstance(value, Path) else value)
+    )
 
 
 def _changed(settings: Any, *names: str) -> dict[str, str]:
@@ -77,7 +84,9 @@ def _stack(job: StackJob, unsaved: bool) -> list[str]:
 
     def save(path: Path, frames: str) -> str:
         data = f"np.moveaxis({frames}, 0, {axis})" if axis else frames
-        return _call("io.write_image", _literal(path), data, grid="image.grid", axes="image.axes", time_step="image.time_step")
+        return _call(
+            "io.write_image", _literal(path), data, grid="image.grid", axes="image.axes", time_step="image.time_step"
+        )
 
     if isinstance(job, Denoise):
         options = _changed(job, "quality", "strength", "metric", "rician")
@@ -90,7 +99,9 @@ def _stack(job: StackJob, unsaved: bool) -> list[str]:
         options = _changed(job, "reference", "model", "template", "order")
         call = _call("align_stack", "stack", **options, grid=grid or None, channel_axis=channel, mask=_mask(job.mask))
         saves = (
-            form.format(_literal(path)) if (form := _PLAIN_ALIGN.get(path.suffix.lower())) else save(path, "alignment.stack")
+            form.format(_literal(path))
+            if (form := _PLAIN_ALIGN.get(path.suffix.lower()))
+            else save(path, "alignment.stack")
             for path in job.output
         )
         return [*lines, f"alignment = {call}", *saves]
@@ -100,7 +111,9 @@ def _stack(job: StackJob, unsaved: bool) -> list[str]:
     lines.append(f"embedding = {_call('embed_stack', 'stack', **options, channel_axis=channel, mask=_mask(job.mask))}")
     for path in job.output:
         if (kind := output_kind(path, embed.KINDS)) == "image":
-            lines.append(f"averaged = {_call('average_frames', 'stack', 'embedding', **_changed(job, 'n_average', 'along'))}")
+            lines.append(
+                f"averaged = {_call('average_frames', 'stack', 'embedding', **_changed(job, 'n_average', 'along'))}"
+            )
             lines.append(save(path, "averaged"))
         elif kind != "figure":
             lines.append(f"write_embedding({_literal(path)}, embedding)")
@@ -113,7 +126,8 @@ def _apply(job: Job) -> list[str]:
     fill = "0" if job.labels else "min(float(np.nanmin(image.data)), 0)"
     call = _call("warp", "image.data", "transform", **options, cval=fill if job.cval is None else _literal(job.cval))
     return [
-        f"transform = {_call('io.read_transform', _literal(job.inputs[0]), **_changed(job, 'frame'))}" + ".inverted()" * job.inverse,
+        f"transform = {_call('io.read_transform', _literal(job.inputs[0]), **_changed(job, 'frame'))}"
+        + ".inverted()" * job.inverse,
         f"image = {_read(job.inputs[1], job)}",
         f"warped = {call}",
         _call("io.write_image", _literal(job.output[0]), "warped", grid="transform.reference_grid"),
@@ -145,23 +159,33 @@ def _register(job: Register, unsaved: Sequence[Path]) -> list[str]:
             keywords[name] = f"range({rows[0]}, {len(pairs)})" if len(rows) == len(pairs) - rows[0] else repr(rows)
     images = [_one_frame(name, side) for name, side in zip(("reference", "moving"), start.sides or (), strict=False)]
     if compares:
-        keywords |= {"reference_image": images[0], "moving_image": images[1]} | ({"mask": str(_mask(job.mask))} if job.mask else {})
+        keywords |= {"reference_image": images[0], "moving_image": images[1]} | (
+            {"mask": str(_mask(job.mask))} if job.mask else {}
+        )
     if pairs:
         lines.append(f"registration = {_call('register_landmarks', 'reference_points', 'moving_points', **keywords)}")
         lines += [f"registration = {_call('refine_registration', 'registration', *images)}"] * job.refine
     else:
-        lines.append(f"registration = {_call('find_landmarks', *images, reference_grid='reference_grid', moving_grid='moving_grid')}")
+        lines.append(
+            f"registration = {_call('find_landmarks', *images, reference_grid='reference_grid', moving_grid='moving_grid')}"
+        )
     for path, kind in kinds.items():
         if kind == "transform":
             lines.append(_call("io.write_transform", _literal(path), "registration.transform"))
         elif kind == "landmarks":
-            lines.append(_call("io.write_landmarks", _literal(path), "registration.reference_points", "registration.moving_points"))
+            lines.append(
+                _call(
+                    "io.write_landmarks", _literal(path), "registration.reference_points", "registration.moving_points"
+                )
+            )
         elif kind == "image" and start.sides:
             image, order = start.sides[1].image, order_of(job, start)
             fill = job.cval if job.cval is not None else image.background() if image else 0
             keywords = ({"order": str(order)} if order != 1 else {}) | ({"cval": _literal(fill)} if fill else {})
             channels = repr(image.channel_axes) if image and image.channel_axes else None
-            lines.append(f"warped = {_call('warp', 'moving', 'registration.transform', **keywords, channel_axis=channels)}")
+            lines.append(
+                f"warped = {_call('warp', 'moving', 'registration.transform', **keywords, channel_axis=channels)}"
+            )
             lines.append(_call("io.write_image", _literal(path), "warped", grid="reference_grid"))
     return lines
 
@@ -174,4 +198,6 @@ def _pixels(job: Register, side: Side, name: str) -> str:
 
 def _one_frame(name: str, side: Side) -> str:
     roles = side.geometry.roles
-    return name if set(roles) == {"space"} else f"{name}[{', '.join(':' if role == 'space' else '0' for role in roles)}]"
+    return (
+        name if set(roles) == {"space"} else f"{name}[{', '.join(':' if role == 'space' else '0' for role in roles)}]"
+    )

@@ -28,7 +28,9 @@ class Stack:
     grid: Grid
 
     @classmethod
-    def open(cls, path: Path, job: Job, frame_axis: int | str | None, spacing: tuple[float, ...] | None = None) -> "Stack":
+    def open(
+        cls, path: Path, job: Job, frame_axis: int | str | None, spacing: tuple[float, ...] | None = None
+    ) -> "Stack":
         if (kind := kind_of(path)) != "image":
             raise InputError(f"{path.name} is not an image: by its name and content it holds {kind} data.")
         stored = io.read_image(path, axes=job.axes, series=job.series)

@@ -15,7 +15,13 @@ MOST_BYTES_READ_WHOLE = 2**26
 
 
 def warped_file(
-    file: io.Image, image: PlacedImage, transform: Transform, grid: Grid, progress: Progress, order: int, cval: float | None
+    file: io.Image,
+    image: PlacedImage,
+    transform: Transform,
+    grid: Grid,
+    progress: Progress,
+    order: int,
+    cval: float | None,
 ) -> io.Image:
     """`image` is `file` in its place."""
     fill = image.background() if cval is None else cval
