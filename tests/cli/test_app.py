@@ -95,8 +95,8 @@ sys.exit(" ".join({{"numpy", "pydantic"}} & set(sys.modules)) or 0)
     ],
 )
 def test_the_flags_offer_every_choice(verb, name, choices):
-    (flag,) = [flag for flag in get_command(app).commands[verb].params if flag.name == name]
-    assert set(flag.type.choices) == set(choices)
+    message = supple(verb, "in.tif", "-o", "out.tif", f"--{name}", "?").stderr
+    assert all(repr(choice) in message for choice in choices)
 
 
 @pytest.mark.parametrize(

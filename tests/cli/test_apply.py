@@ -95,7 +95,7 @@ def test_a_2d_warp_keeps_slices_channels_and_the_background_of_ct():
     done("apply", "shift.json", "ct.ome.tif", "-o", "out.zarr")
     out = io.read_image("out.zarr").transposed("zcyx")
     assert out.grid.spacing.tolist() == [3, 1, 1]
-    assert np.array_equal(out.data, warp(volume, SHIFT, cval=volume.min()))
+    assert np.array_equal(np.asarray(out.data), warp(volume, SHIFT, cval=volume.min()))
 
 
 def test_the_transforms_of_align_carry_another_channel_and_points():

@@ -1,5 +1,4 @@
 import csv
-import os
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +44,7 @@ def test_a_failure_stops_nothing_and_a_second_run_does_only_what_is_left(movie):
     assert statuses() == ["skipped", "done", "skipped"]
     assert Path("out/a.tif").stat().st_mtime_ns == written
     assert statuses("--no-resume") == ["done"] * 3
-    assert sorted(os.listdir("out")) == ["a.tif", "b.tif", "c.zarr"]
+    assert sorted(path.name for path in Path("out").iterdir()) == ["a.tif", "b.tif", "c.zarr"]
 
 
 def test_a_changed_input_or_row_is_done_again(movie):

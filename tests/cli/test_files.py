@@ -1,7 +1,7 @@
 """`convert` and `info`, and what every verb does about bad inputs and outputs."""
 
 import json
-import os
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +29,7 @@ def test_images_points_pairs_and_transforms_are_converted():
 
     done("register", "reference.tif", "moving.tif", "pairs.csv", "-o", "warp.json")
     chain = ["warp.json", "warp.tfm", "warp.txt", "field.nii.gz", "field.zarr", "last.json"]
-    for before, after in zip(chain, chain[1:], strict=False):
+    for before, after in pairwise(chain):
         done("convert", before, after)
         assert done("info", after)["kind"] == "transform"
     forward = io.read_transform("warp.json")(reference)
@@ -55,7 +55,7 @@ def test_a_bad_output_is_refused_before_any_work(no_work):
     assert ".zarr" in refused("denoise", "movie.tif", "-o", "out.docx")
     assert "PNG" in refused("denoise", "movie.tif", "-o", "out.png")
     assert ".html" in refused("denoise", "movie.tif", "-o", "out.tif", "--report", "r.txt")
-    assert sorted(os.listdir()) == ["folder.tif", "mine.tif", "movie.tif"]
+    assert sorted(path.name for path in Path().iterdir()) == ["folder.tif", "mine.tif", "movie.tif"]
     assert Path("mine.tif").read_text() == "mine"
 
 

@@ -14,7 +14,7 @@ def test_denoise_equals_the_python_api_and_keeps_the_calibration(whole, monkeypa
     movie = write_movie(time_step=0.25)
     result = done("denoise", "movie.tif", "-o", "out.tif", "--quality", "fast", "--report", "r.html")
     out = io.read_image("out.tif")
-    assert np.array_equal(out.data, denoise_stack(movie, quality="fast"))
+    assert np.array_equal(pixels("out.tif"), denoise_stack(movie, quality="fast"))
     assert (out.axes, out.time_step, out.grid) == ("tyx", 0.25, io.read_image("movie.tif").grid)
     assert result["sigma"] == pytest.approx([900], rel=0.25)
     assert len(pictures_in("r.html")) == 2

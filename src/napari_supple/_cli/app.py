@@ -1,8 +1,9 @@
 """The verbs. Each imports its work when it runs, so that `--help` is quick."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import napari_supple
 from napari_supple._cli.align import align
@@ -15,7 +16,17 @@ from napari_supple._cli.embed import embed
 from napari_supple._cli.info import info
 from napari_supple._cli.register import register
 
+
+class _Verbs(TyperGroup):
+    def get_help_option(self, ctx: Any) -> Any:
+        # Typer loads pydantic to check this flag's default of None, which would slow every `supple VERB --help`.
+        if option := super().get_help_option(ctx):
+            option.default = False
+        return option
+
+
 app = typer.Typer(
+    cls=_Verbs,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -26,7 +26,7 @@ def run(verb: str, arguments: Mapping[str, Any]) -> None:
     from napari_supple._workflows.jobs.settings import job_of
 
     options = {name: None if value == [] else value for name, value in arguments.items()}
-    as_json, scheduler = options.pop("as_json"), options.pop("scheduler", None)
+    as_json, scheduler = bool(options.pop("as_json")), options.pop("scheduler", None)
     try:
         settings = job_of(verb, options)
     except InputError as error:

@@ -76,7 +76,9 @@ def fit_figure(registration: Registration, names: Sequence[str], curve: ScoreCur
 def _mark(panel: Axes, positions: Floats, registration: Registration, names: Sequence[str]) -> None:
     (y, x), suspects, automatic = positions.T, registration.suspects, registration.automatic
     colours = np.where(suspects, "red", np.where(automatic, "orange", "cyan"))
-    panel.scatter(x, y, np.where(automatic, 4, 20), colours, edgecolors="black", linewidths=0.5 * ~automatic, zorder=3)
+    panel.scatter(
+        x, y, np.where(automatic, 4, 20), colours, edgecolors="black", linewidths=(0.5 * ~automatic).tolist(), zorder=3
+    )
     for row in np.flatnonzero(suspects & ~automatic & np.isfinite(x + y))[:_MOST_NAMED]:
         label = panel.annotate(names[row][:20], (x[row], y[row]), (5, 5), textcoords="offset points", parse_math=False)
         label.set(color="red", weight="bold", in_layout=False)

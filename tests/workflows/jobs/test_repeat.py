@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from napari_supple import InputError, io
-from napari_supple._workflows.jobs.repeat import command, script
+from napari_supple._workflows.jobs.repeat import command, python
 from tests.terminal import pixels, supple, texture, write_movie, write_pair
 
 AWKWARD = "-it's a $movie; (1).tif"
@@ -15,7 +15,7 @@ def both_ways(verb, inputs, options, output, read=pixels):
     program, *arguments = shlex.split(command(verb, inputs, options | {"output": f"by command {output}"}))
     result = supple(*arguments)
     assert (program, result.exit_code) == ("supple", 0), result.stderr
-    exec(script(verb, inputs, options | {"output": f"by script {output}"}), {})
+    exec(python(verb, inputs, options | {"output": f"by script {output}"}), {})
     return read(f"by command {output}"), read(f"by script {output}")
 
 
@@ -58,7 +58,7 @@ def test_an_applied_warp_is_repeated():
 
 
 def test_an_image_without_a_file_gets_a_name_to_save_it_under():
-    text = script("denoise", [None], {"quality": "fast"})
+    text = python("denoise", [None], {"quality": "fast"})
     assert text.startswith("# First save the image as unsaved-image.tif.")
     io.write_image("unsaved-image.tif", texture((8, 20, 20)))
     exec(text, {})
@@ -68,7 +68,7 @@ def test_an_image_without_a_file_gets_a_name_to_save_it_under():
 def test_defaults_are_left_out():
     options = {"n_components": 2, "n_neighbors": 8, "metric": "euclidean", "mask": None, "output": "e.csv"}
     assert command("embed", ["a.tif"], options) == "supple embed a.tif -o e.csv"
-    assert "embed_stack(stack)" in script("embed", [None], options)
+    assert "embed_stack(stack)" in python("embed", [None], options)
 
 
 def test_an_option_without_a_flag_is_refused():

@@ -30,7 +30,7 @@ def run(job: Align, outcome: Outcome, progress: Progress) -> None:
         stack.frames(),
         grid=stack.grid,
         channel_axis=stack.channel_axes or None,
-        mask=open_mask(job.mask),
+        mask=open_mask(job.mask) if job.mask else None,
         progress=progress,
         **job.picked("reference", "model", "template", "order"),
     )

@@ -76,7 +76,7 @@ def _apply_to_image(job: Apply, fitted: Transform, outcome: Outcome, progress: P
     source, target = transform.moving_grid, transform.reference_grid
     if job.inverse:
         source, target = target, source
-    file = as_volume(file, source and source.shape) if transform.ndim == 3 else file
+    file = as_volume(file, source) if transform.ndim == 3 else file
     note_image(outcome, path, file)
     image = placed(file, transform.ndim, path.name)
     stated = job.reference_grid if job.inverse else job.moving_grid

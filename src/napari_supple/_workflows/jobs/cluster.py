@@ -1,5 +1,6 @@
 """Running the same graphs on a dask.distributed scheduler."""
 
+import asyncio
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -16,6 +17,15 @@ def on_cluster() -> bool:
     return _connected.get()
 
 
+async def _greet(address: str) -> None:
+    """A client waits for ever on a port that accepts it and then says nothing, as the dashboard's does."""
+    from distributed import Security
+    from distributed.comm import connect
+
+    comm = await connect(address, **Security().get_connection_args("client"))  # type: ignore[no-untyped-call]
+    await comm.close()
+
+
 @contextmanager
 def connected(address: str | None) -> Iterator[None]:
     """Makes the scheduler at `address`, if there is one, dask's current one."""
@@ -29,8 +39,9 @@ def connected(address: str | None) -> Iterator[None]:
     if not address.strip():
         raise InputError("--scheduler needs an address, such as tcp://127.0.0.1:8786.")
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS)
-    except (OSError, ValueError, RuntimeError, AssertionError):
+        asyncio.run(asyncio.wait_for(_greet(address), _CONNECT_SECONDS))
+        client = Client(address, timeout=_CONNECT_SECONDS)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, RuntimeError, TypeError, MemoryError):
         raise InputError(
             f"No dask scheduler answers at {address}. Give the address that `dask scheduler` prints, "
             "such as tcp://127.0.0.1:8786, or leave --scheduler out."
@@ -50,4 +61,4 @@ def connected(address: str | None) -> Iterator[None]:
         raise
     finally:
         _connected.reset(token)
-        client.close()
+        client.close()  # type: ignore[no-untyped-call]

@@ -79,8 +79,8 @@ def _convert_image(job: Convert, outcome: Outcome, progress: Progress) -> None:
 
 
 def _convert_transform(job: Convert, outcome: Outcome, progress: Progress) -> None:
-    _checked(job, "transform")
     transforms = transforms_in(job.inputs[0], job.frame)
+    _checked(job, "transform")
     field, reference, moving = _grids(transforms[0].ndim, job.grid, job.reference_grid, job.moving_grid)
     transforms = [
         replace(

@@ -37,7 +37,8 @@ def write_denoising_report(
         )
         page.figure(
             figures.denoising_figure(pictures, rows, run.start),
-            f"{', '.join(where)}, and below it row {height // 2} through time. What was removed should show no structure.",
+            f"{', '.join(where)}, and below it row {height // 2} through time. "
+            "What was removed should show no structure.",
         )
     page.figure(figures.noise_figure(noise), "The noise that was measured at each brightness.")
     page.write(path, job)

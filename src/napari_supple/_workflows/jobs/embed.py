@@ -34,7 +34,7 @@ def run(job: Embed, outcome: Outcome, progress: Progress) -> None:
     frames, channel = np.moveaxis(stack.frames(), 0, stack.frame_axis), stack.channel_axis
     embedding = embed_stack(
         frames,
-        mask=open_mask(job.mask),
+        mask=open_mask(job.mask) if job.mask else None,
         frame_axis=stack.frame_axis,
         channel_axis=channel and channel - (channel <= stack.frame_axis),
         spacing=spacing_for(job, stack),

@@ -27,6 +27,7 @@ from napari_supple._workflows.workbench.pair import Pair
 from napari_supple._workflows.workbench.solution import Problem
 from napari_supple.io.session_file import FitOptions
 
+SMOOTHNESS = {"regularization", "criterion"}
 _NO_PAIRS = "No pair is both switched on and placed in both images, so there is nothing to fit."
 
 
@@ -86,6 +87,8 @@ def fit(job: Register, start: Start, outcome: Outcome, progress: Progress) -> Fi
         bench.region = _region(job.mask, start.sides[0].geometry.grid) if job.mask else None
     if job.refine or not pairs:
         _add_matches(bench, start.sides, outcome, progress)
+        # Matches put a session's smoothness back to automatic, but a flag still holds.
+        bench.set_options(**{name: getattr(options, name) for name in job.model_fields_set & SMOOTHNESS})
     solution = _problem(bench).solve(progress)
     return Fit(solution.registration, solution.searched, solution.problem.pairs, bench.pairs)
 
@@ -100,8 +103,10 @@ def _add_matches(bench: Workbench, sides: tuple[Side, Side], outcome: Outcome, p
     geometries = [side.geometry for side in sides]
     assistant = Assistant([side.pixels()[1] for side in sides], geometries, [(0.0,) * len(g.shape) for g in geometries])
     found = assistant.refine(_problem(bench), progress) if bench.pairs else assistant.find(progress)
-    outcome.note(note for note in found.notes if note.startswith("Kept"))
-    assistant.add_matches(bench, found)
+    if isinstance(found, str):
+        outcome.note([found])
+    else:
+        assistant.add_matches(bench, found)
 
 
 def _fit_points(pairs: tuple[Pair, ...], options: Options, progress: Progress) -> Fit:
@@ -115,8 +120,8 @@ def _fit_points(pairs: tuple[Pair, ...], options: Options, progress: Progress) -
 
 def _region(path: Path, reference: Grid) -> Region:
     mask = open_mask(path)
-    if mask is None or mask.shape != reference.shape:
-        raise InputError(f"{path.name} must have the reference image's shape, {reference.shape}; got {np.shape(mask)}.")
+    if mask.shape != reference.shape:
+        raise InputError(f"{path.name} must have the reference image's shape, {reference.shape}; got {mask.shape}.")
 
     def on(grid: Grid) -> Flags:
         still = Transform(np.eye(grid.ndim + 1))

@@ -46,9 +46,7 @@ def note_image(outcome: Outcome, path: Path, image: io.Image) -> None:
     outcome.note(f"{path.name}: {note}{hint}" for note, hint in zip(image.notes, hints, strict=True))
 
 
-def open_mask(path: Path | None) -> Pixels | None:
-    if path is None:
-        return None
+def open_mask(path: Path) -> Pixels:
     image = io.read_image(path)
     chosen = np.asarray(image.data) != 0
     return np.asarray(chosen[..., :3].any(axis=-1) if image.rgb else chosen)
@@ -84,12 +82,12 @@ def with_space(image: io.Image, axes: Sequence[int]) -> io.Image:
     return image.with_axes("".join((space | kept).get(number) or next(free, "?") for number in range(len(image.axes))))
 
 
-def as_volume(image: io.Image, shape: tuple[int, ...] | None = None) -> io.Image:
-    """With the axis before y as z, if the file leaves that open or the result has `shape`."""
+def as_volume(image: io.Image, expected: Grid | None = None) -> io.Image:
+    """With the axis before y as z, if the file leaves that open or the result has the shape of `expected`."""
     y, x = image.axes.index("y"), image.axes.index("x")
     if "z" in image.axes or y == 0:
         return image
-    fits = shape == tuple(image.data.shape[axis] for axis in (y - 1, y, x))
+    fits = expected and expected.shape == tuple(image.data.shape[axis] for axis in (y - 1, y, x))
     return with_space(image, (y - 1, y, x)) if fits or not image.axes_stated else image
 
 

@@ -34,9 +34,9 @@ class Side:
     @property
     def image(self) -> PlacedImage | None:
         file, geometry = self.file, self.geometry
-        return file and PlacedImage(
-            file.levels, geometry.grid, tuple(geometry.axes), file.data.ndim > len(geometry.shape)
-        )
+        if file is None:
+            return None
+        return PlacedImage(file.levels, geometry.grid, tuple(geometry.axes), file.data.ndim > len(geometry.shape))
 
     def pixels(self) -> tuple[io.Image, PlacedImage]:
         if self.file is None or (image := self.image) is None:

@@ -17,7 +17,7 @@ def place(own: Grid, fitted: Grid | None, answer: str | None, name: str, *, mayb
 
     `maybe_pixels` says that a transform without that grid might be in pixels.
     """
-    own = in_unit(own, fitted and fitted.unit)
+    own = in_unit(own, fitted.unit if fitted else None)
     if answer == "fitted":
         return Grid(own.shape) if fitted is None else fitted if fitted.shape == own.shape else fitted.resized(own.shape)
     if answer == "file":
@@ -45,7 +45,7 @@ def place(own: Grid, fitted: Grid | None, answer: str | None, name: str, *, mayb
 def grid_in(path: Path, ndim: int, fitted: Grid | None = None) -> Grid:
     """Of the image in a file, with `ndim` axes."""
     image = io.read_image(path)
-    return placed(as_volume(image, fitted and fitted.shape) if ndim == 3 else image, ndim, path.name).grid
+    return placed(as_volume(image, fitted) if ndim == 3 else image, ndim, path.name).grid
 
 
 def _coincide(first: Grid, second: Grid) -> bool:

@@ -35,7 +35,7 @@ def command(verb: str, inputs: Sequence[PathLike | None], options: Mapping[str, 
     return command_of(_job(verb, inputs, options))
 
 
-def script(verb: str, inputs: Sequence[PathLike | None], options: Mapping[str, Any]) -> str:
+def python(verb: str, inputs: Sequence[PathLike | None], options: Mapping[str, Any]) -> str:
     """A short program over the public API that does what `command` does. It reads the headers of the inputs."""
     from napari_supple._workflows.jobs.scripts import script_of
 
@@ -60,7 +60,7 @@ def command_of(job: Job) -> str:
 
 
 def _path(path: Path) -> str:
-    return f".{os.sep}{path}" if str(path).startswith(("-", "~")) and not path.parts[0] == "~" else str(path)
+    return f".{os.sep}{path}" if str(path).startswith("-") else str(path)
 
 
 def _job(verb: str, inputs: Sequence[PathLike | None], options: Mapping[str, Any]) -> Job:
