@@ -2,6 +2,7 @@ import csv
 
 import dask.array as da
 import numpy as np
+import pyqtgraph as pg
 import pytest
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog
@@ -87,7 +88,7 @@ def test_turning_and_other_settings_reuse_the_distances(viewer, embedded, monkey
     monkeypatch.setattr(comparison, "euclidean_distances", lambda *_: pytest.fail("compared again"))
     user.press("Turn")
     middle = user.scatter.getViewBox().sceneBoundingRect().center()
-    user.drag(np.array([(50, 0), (40, -40), (0, -50)]) + [middle.x(), middle.y()])
+    user.drag(np.add([(50, 0), (40, -40), (0, -50)], [middle.x(), middle.y()]))
     assert user.options.degrees.value == pytest.approx(90, abs=2)
     turned = EMBEDDING.rotated(user.options.degrees.value).coordinates
     np.testing.assert_allclose(viewer.layers["s embedding"].features[["axis_0", "axis_1"]], turned)
@@ -172,13 +173,16 @@ def test_labels_are_silhouettes_and_shapes_a_region(viewer, user):
     assert type(viewer.layers[1]).__name__ == "Labels"
 
 
-def test_playback_does_not_draw_the_dots_again(viewer, user, monkeypatch, qtbot):
+@pytest.fixture
+def draws(monkeypatch):
+    items, paint = [], pg.ScatterPlotItem.paint
+    monkeypatch.setattr(pg.ScatterPlotItem, "paint", lambda item, *rest: (items.append(item), paint(item, *rest))[1])
+    return items
+
+
+def test_playback_does_not_draw_the_dots_again(draws, viewer, user, qtbot):
     viewer.add_image(data.heart(n_frames=2100, size=8).stack)
     user.press("Embed")
-    draws, dots = [], type(user.scatter.dots)
-    paint = dots.paint
-    monkeypatch.setattr(dots, "paint", lambda item, *rest: (draws.append(item), paint(item, *rest))[1])
-    user.views.redraw()
     qtbot.waitUntil(lambda: user.scatter.dots in draws)
     qtbot.wait(100)
     draws.clear()

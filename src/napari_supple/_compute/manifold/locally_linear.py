@@ -12,7 +12,7 @@ _MOST_FRAMES_FOR_DENSE = 400
 
 
 def mixing_weights(to_neighbors: Floats, among_neighbors: Floats) -> Floats:
-    """(N, k) weights, summing to 1, that best rebuild frames from their neighbours, by (N, k) and (N, k, k) distances."""
+    """Weights, summing to 1, that best rebuild frames from their neighbours, by (N, k) and (N, k, k) distances."""
     unit = np.maximum(to_neighbors.max(axis=1, keepdims=True), np.finfo(float).tiny)
     squares = (to_neighbors / unit) ** 2
     products = (squares[:, :, None] + squares[:, None] - (among_neighbors / unit[..., None]) ** 2) / 2

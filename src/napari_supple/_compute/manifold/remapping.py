@@ -93,7 +93,7 @@ def match_affine(
 ) -> Matched:
     """Warp each 2D frame by the affine map that best lays its silhouette on that of frame `reference`.
 
-    Options are as in `image_distances`. Boolean stacks, and any with `threshold=0`, count as labels and are not blended.
+    Options are as in `image_distances`. Boolean stacks, and any with `threshold=0`, are labels, and are not blended.
     """
     settings = DistanceSettings(
         metric="affine",
