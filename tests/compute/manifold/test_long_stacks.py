@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist
 
 from napari_supple import InputError, data, embed_stack, image_distances
 from napari_supple._compute.core import arrays
-from napari_supple._compute.manifold import blocks, comparison, layout, tiles
+from napari_supple._compute.manifold import blocks, comparison, layout, scratch, tiles
 from napari_supple._compute.manifold.metrics import noise_robust
 from tests.landmarks import has_note
 
@@ -92,17 +92,26 @@ def test_a_job_that_cannot_fit_is_refused_before_anything_is_read(shape, chunks,
         embed_stack(da.zeros(shape, dtype=np.uint16, chunks=chunks))
 
 
-def test_a_zarr_stack_larger_than_the_memory_allowed_is_streamed(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("has_disk", "exact_up_to"), [(False, 5000), (True, 5000), (True, 50)])
+def test_a_zarr_stack_larger_than_the_memory_allowed_is_streamed(has_disk, exact_up_to, tmp_path, monkeypatch):
+    monkeypatch.setattr(scratch, "_has_room", lambda *_: has_disk)
+    monkeypatch.setattr(scratch.platformdirs, "user_cache_dir", lambda _: tmp_path)
+    monkeypatch.setattr(layout, "MOST_FRAMES_FOR_EXACT", exact_up_to)
+    monkeypatch.setattr(layout, "_LANDMARKS", 90)
+    stages = set()
     frames = data.heart(n_frames=96, size=32).stack
     stored = zarr.create_array(
         tmp_path / "a.zarr", data=np.tile(frames, (1, 8, 8)) * 1.0, chunks=(1, 256, 256), compressors=None
     )
-    embed_stack(zarr.array(frames[:9]))  # So that imports are not counted.
-    for module in (arrays, blocks, comparison, layout, tiles):
+    embed_stack(
+        zarr.array(np.tile(frames, (5, 1, 1))[:, :4]), method="landmark-isomap"
+    )  # So that imports are not counted.
+    for module in (arrays, blocks, comparison, layout, scratch, tiles):
         monkeypatch.setattr(module, "memory_limit", lambda: stored.nbytes * 2 // 3)
     tracemalloc.start()
-    found = embed_stack(stored)
+    found = embed_stack(stored, progress=lambda done, total, stage: stages.add(stage))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
+    assert ("Copying frames to disk" in stages) == has_disk
     assert peak < arrays.memory_limit()
     np.testing.assert_allclose(found.coordinates, 8 * embed_stack(frames).coordinates, atol=2)

@@ -1,5 +1,7 @@
 """The distances between the frames of one stack, computed when first asked for and then kept."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import numpy as np
 
 from napari_supple._compute.core.arrays import Floats, ImageLike, Indices, check_fits_in_memory, is_lazy, memory_limit
@@ -14,6 +16,7 @@ from napari_supple._compute.manifold.metrics.choice import euclidean, measure_fo
 from napari_supple._compute.manifold.metrics.euclidean import euclidean_between, euclidean_distances
 from napari_supple._compute.manifold.metrics.noise_robust import signal_components
 from napari_supple._compute.manifold.metrics.silhouettes import are_filled
+from napari_supple._compute.manifold.scratch import ScratchRows, on_disk
 from napari_supple._compute.manifold.screening import screen
 from napari_supple._compute.manifold.settings import DistanceSettings
 from napari_supple._compute.manifold.survey import survey
@@ -60,10 +63,12 @@ class Comparison:
         if self.matrix is None:
             frames = self._frames
             in_memory = not is_lazy(frames.stack) and len(frames) * frames.frame_bytes < memory_limit() / 3
-            if self._measure.between is euclidean_between and in_memory:
-                self.matrix = euclidean_distances(as_rows(frames.block()), progress, exact_rank)
-            else:
-                self.matrix = tiled_matrix(self._measure, frames, None, progress)
+            with self._on_disk(progress) as copy:
+                if copy is not None or (self._measure.between is euclidean_between and in_memory):
+                    rows: ImageLike = copy or as_rows(frames.block())
+                    self.matrix = euclidean_distances(rows, progress, exact_rank)
+                else:
+                    self.matrix = tiled_matrix(self._measure, frames, None, progress)
         return self.matrix
 
     def merge_copies(self) -> None:
@@ -81,7 +86,9 @@ class Comparison:
             return found, np.take_along_axis(self.matrix, found, axis=1), self.matrix[landmarks]
         if self._nearest is None or self._nearest[0].shape[1] < count or len(self._nearest[2]) != len(landmarks):
             kept = min(max(count, _FEWEST_NEAREST_KEPT), len(self) - 1)
-            self._nearest = tiled_nearest(self._measure, self._frames, kept, landmarks, progress)
+            with self._on_disk(progress) as copy:
+                frames = self._frames if copy is None else copy.as_frames()
+                self._nearest = tiled_nearest(self._measure, frames, kept, landmarks, progress)
         return self._nearest[0][:, :count], self._nearest[1][:, :count], self._nearest[2]
 
     def among(self, nodes: Indices, progress: Progress) -> Floats:
@@ -104,6 +111,9 @@ class Comparison:
             new = new.mapped(self._measure.prepare, progress, "Preparing frames")
             distances[rows] = tiled_matrix(self._measure, new, self._frames, progress)
         return distances
+
+    def _on_disk(self, progress: Progress) -> AbstractContextManager[ScratchRows | None]:
+        return on_disk(self._frames, progress) if self._measure.between is euclidean_between else nullcontext()
 
     def by_frame(self, matrix: Floats) -> Floats:
         """A matrix between nodes as one between frames, with NaN for those left out."""

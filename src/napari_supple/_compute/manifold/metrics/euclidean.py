@@ -89,7 +89,8 @@ def euclidean_between(first: Pixels, second: Pixels | None, progress: Progress) 
 
 def _squares_by_product(left: Pixels, right: Pixels | None, real: type[np.floating[Any]]) -> tuple[Floats, Floats]:
     """Squared distances, and the sums of the squared sizes that they were taken from."""
-    blocks = split(left.shape[1], -(-left.shape[1] // _PIXELS_PER_PRODUCT))
+    width = max(_PIXELS_PER_PRODUCT, _VALUES_PER_TASK // max(len(left), 0 if right is None else len(right)))
+    blocks = split(left.shape[1], -(-left.shape[1] // width))
     products: Any = None
     sizes = [np.zeros(len(left)), np.zeros(len(left if right is None else right))]
     for pixels in blocks:
