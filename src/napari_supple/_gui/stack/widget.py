@@ -66,3 +66,5 @@ class StackWidget(Dock):
     def shut(self) -> None:
         for job in self._jobs:
             job.cancel()
+        if self.explorer.layers:
+            self.explorer.layers.release_slider()

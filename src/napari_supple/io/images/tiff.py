@@ -1,13 +1,13 @@
 """Reading and writing TIFF: ImageJ's kind where it can hold the image, else OME."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import tifffile
 
 from napari_supple._compute.core.arrays import ImageLike, Pixels
+from napari_supple.io.atomic import CheckedFile
 from napari_supple.io.images.calibration import plain_placement, record_of
 from napari_supple.io.images.image import Image
 from napari_supple.io.images.output import Output, storable
@@ -24,7 +24,7 @@ _CLASSIC_BYTES = 2**32 - 2**28
 def write(output: Output) -> None:
     image, dtype = output.image, storable(output.image.data.dtype).name
     fits = (dtype, image.length("c")) == ("uint8", 3) if image.rgb else dtype in ("uint8", "uint16", "float32")
-    if not fits or image.data.nbytes > _CLASSIC_BYTES or halvings(image, output.pyramid, "yx"):
+    if not fits or image.data.nbytes > _CLASSIC_BYTES or _is_tiled(output):
         return write_ome(output)
     image = image.transposed("tzyxc" if image.rgb else "tzcyx")
     (spacing, origin), unit = plain_placement(image), length_unit(image.grid.unit)
@@ -36,7 +36,11 @@ def write(output: Output) -> None:
         fields["unit"] = {MICROMETRE: "um", "Å": "angstrom", "in": "inch"}.get(unit or "", unit or "pixel")
     fields |= {f"{axis}origin": -origin[axis] / spacing[axis] for axis in origin if origin[axis]}
     fields |= {key: value for key, value in (("spacing", spacing.get("z")), ("finterval", image.time_step)) if value}
-    with output.levels(image) as (level,), tifffile.TiffWriter(output.draft, imagej=True, byteorder="<") as tiff:
+    with (
+        output.levels(image) as (level,),
+        CheckedFile(output.draft) as file,
+        tifffile.TiffWriter(file, imagej=True, byteorder="<") as tiff,
+    ):
         tiff.write(
             _pieces(output, image, level, None),
             shape=shape,
@@ -49,7 +53,7 @@ def write(output: Output) -> None:
 
 def write_ome(output: Output) -> None:
     image = output.image
-    if not image.rgb and not image.axes.endswith("yx") or image.rgb and not image.axes.endswith("yxc"):
+    if (not image.rgb and not image.axes.endswith("yx")) or (image.rgb and not image.axes.endswith("yxc")):
         image = image.transposed()
     dtype, steps = storable(image.data.dtype), halvings(image, output.pyramid, "yx")
     (spacing, _), unit = plain_placement(image), length_unit(image.grid.unit)
@@ -60,14 +64,15 @@ def write_ome(output: Output) -> None:
         fields |= {"TimeIncrement": image.time_step, "TimeIncrementUnit": "s"}
     # OME has no 64-bit integers. tifffile's own description then carries the same fields.
     is_ome, big = dtype.kind == "f" or dtype.itemsize < 8, image.data.nbytes * 1.5 > _CLASSIC_BYTES
-    tile = _TILE if steps else None
+    tile = _TILE if _is_tiled(output) else None
     with (
         output.levels(image, steps) as levels,
-        tifffile.TiffWriter(output.draft, ome=is_ome, bigtiff=big, byteorder="<") as tiff,
+        CheckedFile(output.draft) as file,
+        tifffile.TiffWriter(file, ome=is_ome, bigtiff=big, byteorder="<") as tiff,
     ):
         for number, level in enumerate(levels):
             tiff.write(
-                _pieces(output, replace(image, levels=(level,)), level, tile),
+                _pieces(output, image, level, tile),
                 shape=level.shape,
                 dtype=dtype,
                 photometric="rgb" if image.rgb else "minisblack",
@@ -76,6 +81,11 @@ def write_ome(output: Output) -> None:
                 subfiletype=1 if number else 0,
                 metadata=None if number else fields,
             )
+
+
+def _is_tiled(output: Output) -> bool:
+    """A large plane is never held whole, even where no pyramid is wanted."""
+    return bool(halvings(output.image, output.pyramid or None, "yx"))
 
 
 def _tiff_axes(image: Image) -> str:

@@ -26,6 +26,9 @@ _VALUES_PER_PRODUCT = 2**17
 def value_range(frames: Frames, mask: Flags | None, progress: Progress) -> tuple[float, float]:
     """Black and white. Black is 0, unless the values reach far below it, as in CT."""
 
+    if frames.stack.dtype == np.uint8:
+        return 0.0, 255.0
+
     def extremes(block: Pixels) -> Floats:
         rows = as_rows(block, mask)
         return np.column_stack([rows.min(axis=1), rows.max(axis=1)]).astype(np.float64)
@@ -34,8 +37,6 @@ def value_range(frames: Frames, mask: Flags | None, progress: Progress) -> tuple
     low, high = float(found.min()), float(found.max())
     if low < -high / 2:
         return low, high if high > low else 0.0
-    if frames.stack.dtype == np.uint8:
-        return 0.0, 255.0
     return 0.0, 1.0 if 0.25 < high < 1 or not high else high
 
 
@@ -48,6 +49,7 @@ class GammaModel:
     mask: Flags | None
     smoothing: float
     axes: tuple[int, ...]
+    even_steps: bool
     terms: Floats
     weights: Floats
     squared_changes: Floats
@@ -56,9 +58,10 @@ class GammaModel:
     def fit(
         cls, frames: Frames, mask: Flags | None, smoothing: float | None, axes: tuple[int, ...], progress: Progress
     ) -> "GammaModel":
-        x = np.linspace(0, 1, _TOP_LEVEL + 1)[:, None]
+        even_steps = frames.stack.dtype == np.uint8 and not smoothing
+        x = np.linspace(0, 1, _TOP_LEVEL + 1)[:, None] ** (1 if even_steps else 2)
         changes = x**GAMMAS - x
-        model = cls(*value_range(frames, mask, progress), mask, smoothing or 0, axes, x, x, changes**2)
+        model = cls(*value_range(frames, mask, progress), mask, smoothing or 0, axes, even_steps, x, x, changes**2)
         sample = frames.sample(6)
         levels = model.levels(sample)
         # The terms are best where the stack has its values.
@@ -72,16 +75,21 @@ class GammaModel:
             closest = model.between(levels, None, silent)[np.triu_indices(len(sample), 1)].min()
             within = noise_level(scaled(sample[:1], model.low, model.high, mask), axes[-1]) if mask is None else np.inf
             if min(within, closest / np.sqrt(2 * levels.shape[1])) > _MOST_NOISE_UNSMOOTHED:
-                return replace(model, smoothing=USUAL_SMOOTHING)
+                return cls.fit(frames, mask, USUAL_SMOOTHING, axes, progress)
         return model
 
     def levels(self, block: Pixels) -> Pixels:
-        """Rows of whole numbers from black to white."""
+        """Rows of whole numbers from black to white. Past 8 bits they step by square roots, to keep dim detail."""
+        if self.even_steps and block.dtype == np.uint8:
+            return np.multiply(as_rows(block, self.mask), _TOP_LEVEL // 255, dtype=np.uint16, order="C")
         values, mask = reduced(scaled(block, self.low, self.high, self.mask), self.mask, self.smoothing, self.axes)
         rows = as_rows(values, mask)
+        np.clip(rows, 0, 1, out=rows)
+        if not self.even_steps:
+            np.sqrt(rows, out=rows)
         rows *= _TOP_LEVEL
         rows += 0.5
-        return np.clip(rows, 0, _TOP_LEVEL, out=rows).astype(np.uint16, order="C")
+        return rows.astype(np.uint16, order="C")
 
     def between(self, first: Pixels, second: Pixels | None, progress: Progress) -> Floats:
         there = self.best(first, second, progress)[0]

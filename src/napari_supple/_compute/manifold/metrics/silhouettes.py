@@ -53,7 +53,7 @@ class Silhouettes:
                 level = float(values[values > level].mean() + values[values <= level].mean()) / 2
             if abs(level - np.median(grey[:, border])) < _SAFE_GAP * noise_level(grey[:2], -1):
                 return cls.fit(sample, colour, finder._full_mask(), USUAL_SMOOTHING, None)
-        return replace(finder, threshold=level, dark=bool((grey[:, border] > level).mean() > 0.5))
+        return replace(finder, threshold=level, dark=threshold != 0 and bool((grey[:, border] > level).mean() > 0.5))
 
     def __call__(self, block: Pixels) -> Flags:
         plain = self.colour is None and not self.smoothing
