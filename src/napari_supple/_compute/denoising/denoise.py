@@ -7,8 +7,8 @@ from napari_supple._compute.core.progress import Progress, silent
 from napari_supple._compute.denoising.layout import Layout
 from napari_supple._compute.denoising.noise_model import Noise
 from napari_supple._compute.denoising.plan import make_plan
-from napari_supple._compute.manifold.distances import Metric
 from napari_supple._compute.manifold.embedding import Embedding
+from napari_supple._compute.manifold.settings import Metric
 
 
 def denoise_stack(

@@ -16,8 +16,8 @@ from napari_supple._compute.denoising.estimate import measure
 from napari_supple._compute.denoising.layout import Layout
 from napari_supple._compute.denoising.noise_model import Noise
 from napari_supple._compute.denoising.tiling import Box, Workers
-from napari_supple._compute.manifold.distances import METRICS, Metric
 from napari_supple._compute.manifold.embedding import Embedding, embed_stack
+from napari_supple._compute.manifold.settings import METRICS, Metric
 
 QUALITIES = ("best", "fast")
 MOST_STRENGTH = 4
@@ -77,7 +77,7 @@ def make_plan(
             f"strength must be a number from 0 to {MOST_STRENGTH}, where 1 is automatic; got {strength!r}."
         )
     if not callable(metric):
-        check_choice("metric", metric, METRICS)
+        check_choice("metric", metric, [name for name in METRICS if name != "precomputed"])
     if noise is not None and not isinstance(noise, Noise):
         raise InputError(f"noise must come from estimate_noise; got {noise!r}. To remove more or less, set strength.")
     if noise is not None and len(noise.channels) != n_channels:
@@ -97,6 +97,6 @@ def make_plan(
         raise InputError("rician=True is for magnitudes, but the stack has negative values. Leave it out.")
     # Euclidean neighbours are found later, block by block and on frames that are already much cleaner.
     if embedding is None and metric != "euclidean" and quality == "best" and length > 2 and noise.sigma:
-        embedding = embed_stack(layout.source, metric=metric, progress=progress)
+        embedding = embed_stack(layout.source, metric=metric, channel_axis=layout.channel_axis, progress=progress)
     neighbors = np.empty((length, 0), np.intp) if embedding is None else embedding.neighbors
     return Plan(quality, float(strength), bool(rician), noise, neighbors)

@@ -13,8 +13,8 @@ from napari_supple._compute.denoising.layout import Layout
 from napari_supple._compute.denoising.noise_model import Noise
 from napari_supple._compute.denoising.plan import make_plan
 from napari_supple._compute.denoising.tiling import Box
-from napari_supple._compute.manifold.distances import Metric
 from napari_supple._compute.manifold.embedding import Embedding
+from napari_supple._compute.manifold.settings import Metric
 
 _MOST_FRAMES = 64
 
