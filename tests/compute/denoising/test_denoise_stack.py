@@ -251,3 +251,13 @@ def test_values_beyond_a_limit_that_the_sample_suggested_are_kept():
     (noise,) = estimate_noise(NOISY).channels
     result = denoise_stack(NOISY, quality="fast", noise=Noise((replace(noise, clipped=(-np.inf, 1200.0)),)))
     assert abs(np.mean((result - CLEAN)[CLEAN > 1400])) < 10
+
+
+@pytest.mark.parametrize("marker", [1e30, -3.4e38, 3e5])
+def test_a_wild_value_stays_and_harms_nothing(marker):
+    stack = NOISY.copy()
+    stack[7, 20, 20] = marker
+    result = denoise_stack(stack, quality="fast")
+    assert result[7, 20, 20] == pytest.approx(marker, rel=1e-3)
+    result[7, 20, 20] = CLEAN[7, 20, 20]
+    assert rms(result - CLEAN) < 1.15 * rms(denoised("fast") - CLEAN)

@@ -40,7 +40,7 @@ def test_filtering_a_group(rng, depth, side, covariance):
     noise, total = Spectrum(covariance).of_patch(side), np.zeros((noisy.size, 2), np.float32)
     routes = np.array([[[0, 0, 0, 0], [1, 0, 2, -1], [-1, 0, 0, 0]]])
     filter_groups(
-        noisy, pilot, np.array([[0, 10, 12]]), routes, offsets, side, noise, covariance is WHITE, 64, 2.0, total
+        noisy, pilot, np.array([[0, 10, 12]]), routes, offsets, side, noise, covariance is WHITE, 64, 2.0, 0.25, total
     )
 
     windows = [(0, 10 - 6, 12 - 8), (1, 12 - 6, 11 - 8)]
@@ -49,7 +49,7 @@ def test_filtering_a_group(rng, depth, side, covariance):
     nearest = np.argsort(np.sum((patches - pilot.ravel()[10 * 34 + 12 + offsets]) ** 2, axis=1))[:64]
     pixels, signal = corners[nearest, None] + offsets, np.cov(patches[nearest].T, bias=True)
     group = noisy.ravel()[pixels]
-    mean = group.mean(axis=0)
+    mean = 0.75 * group.mean(axis=0) + 0.25 * patches[nearest].mean(axis=0)
     expected = mean + (group - mean) @ np.linalg.solve(signal + np.kron(np.eye(depth), noise), signal)
     np.testing.assert_array_equal(total[:, 1], np.bincount(pixels.ravel(), minlength=noisy.size))
     np.testing.assert_allclose(total[:, 0], np.bincount(pixels.ravel(), expected.ravel(), noisy.size), atol=0.02)

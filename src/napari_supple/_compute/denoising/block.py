@@ -68,6 +68,8 @@ class BlockJob:
         restore_events(noisy, estimate, Spectrum(self.noise.correlation * sigma**2), workers.part(0.95, 1))
         clean = stabilizer.backward(estimate, noisy, working_dtype(frames.dtype))
         clean = without_rician_bias(clean, self.noise) if self.rician else without_clipping_bias(clean, self.noise)
+        # What the stabilizer had to cut off is so far above the noise that it needs no denoising.
+        np.copyto(clean, frames, where=stabilizer.is_cut_off(noisy))
         measured = frames[~held] if held.any() else frames
         np.clip(clean, 0 if self.rician else measured.min(), measured.max(), out=clean)
         if self.strength < 1:

@@ -1,7 +1,5 @@
 """The denoiser itself, on frames whose noise has been made equally strong everywhere."""
 
-from functools import partial
-
 import numpy as np
 from scipy import ndimage
 
@@ -38,8 +36,11 @@ def denoise_frames(
         return low_rank(frames, shifts, spectrum, workers, side=48, step=36)
 
     mixer = Mixer(frames, spectrum, sparse == 0)
-    by_tiles = partial(low_rank, shifts=shifts, spectrum=spectrum, side=40, step=20)
-    mixer.add(lambda noisy, _, share: by_tiles(noisy, workers=share), (1,), workers.part(0, 0.15))
+
+    def by_tiles(noisy: Floats, _: Floats, share: Workers) -> Floats:
+        return low_rank(noisy, shifts, spectrum, share, side=40, step=20)
+
+    mixer.add(by_tiles, (1,), workers.part(0, 0.15))
     estimate = mixer.result()
     order, neighbors = order_and_neighbors(estimate, preferred)
     if focus is not None:
@@ -69,6 +70,10 @@ def _refine(mixer: Mixer, spectrum: Spectrum, neighbors: Indices, shifts: Indice
 
     mixer.add(by_cosines, (0.6, 0.4), workers.part(0.15, 0.22))
     mixer.add(by_groups(depth=1, side=8), (0.3, 0.05, 0.65), workers.part(0.22, 0.5))
-    mixer.add(by_groups(depth=3, side=6), (0.25, 0, 0.3, 0.45), workers.part(0.5, 0.9))
+    mixer.add(
+        by_groups(depth=2, side=8) if spectrum.is_coarse else by_groups(depth=3, side=6),
+        (0.25, 0, 0.3, 0.45),
+        workers.part(0.5, 0.9),
+    )
     mixer.add(by_guided_cosines, (0.2, 0, 0.25, 0.35, 0.2), workers.part(0.9, 1))
     return mixer.result()

@@ -11,6 +11,8 @@ from napari_supple._compute.denoising.tiling import Workers
 _WIDTHS = (1.0, 2.0, 4.0, 8.0)
 _SURE = 4.9
 _SURE_PIXEL = 5.5
+_LIKELY = 2.7
+_SUDDEN = 5.3
 _SIDES = ((-1, 0), (1, 0), (0, -1), (0, 1))
 
 
@@ -27,8 +29,9 @@ def restore_events(frames: Floats, estimate: Floats, spectrum: Spectrum, workers
             left = removed = frames[frame] - estimate[frame]
             if (is_outlier := np.abs(removed) > pixel_bar).any():
                 left = np.where(is_outlier, 0, removed)
+            sides = [estimate[other] for other in (frame - 1, frame + 1) if 0 <= other < len(frames)]
             for scale in scales:
-                left = scale.without_events(left)
+                left = scale.without_events(left, frames[frame], sides)
             if left is not removed:
                 found.append((frame, removed - left))
         return found
@@ -53,7 +56,8 @@ class _Scale:
         self._width = width
         self._down, self._across = (self._spots(length) for length in removed.shape[1:])
         taps = np.exp(-(np.arange(-4 * width, 4 * width + 1) ** 2) / (2 * width**2))
-        self._sigma = max(0.8 * spectrum.after(taps / np.linalg.norm(taps)), _robust_sigma(self._blur(removed)))
+        self._noise = spectrum.after(taps / np.linalg.norm(taps))
+        self._sigma = max(0.8 * self._noise, _robust_sigma(self._blur(removed)))
 
     def _spots(self, length: int) -> Floats:
         distances = np.abs(np.arange(0, length, round(0.8 * self._width))[:, None] - np.arange(length)) / self._width
@@ -63,17 +67,23 @@ class _Scale:
     def _blur(self, images: Floats) -> Floats:
         return np.asarray(self._down @ images @ self._across.T)
 
-    def without_events(self, left: Floats) -> Floats:
-        """`left` itself if it holds none."""
-        sizes = np.abs(self._blur(left)) / self._sigma
-        rows, columns = np.nonzero(sizes > _SURE)
-        if not rows.size:
-            return left
+    def without_events(self, left: Floats, frame: Floats, sides: list[Floats]) -> Floats:
+        """`left` itself if it holds none. `sides` are the estimates of the frames before and after `frame`."""
+        scores = self._blur(left) / self._sigma
+        sizes = np.abs(scores)
+        rows, columns = np.divmod(np.flatnonzero(sizes > _LIKELY), sizes.shape[1])
         # A faint event counts only at its peak, so that little noise comes back with it.
         beside = [sizes.take(np.ravel_multi_index((rows + y, columns + x), sizes.shape, "clip")) for y, x in _SIDES]
         counts = sizes[rows, columns] >= np.minimum(np.max(beside, axis=0), _SURE + 1)
-        rows, columns = rows[counts], columns[counts]
-        down, across = self._down[rows], self._across[columns]
+        found, down, across = scores[rows, columns][counts], self._down[rows[counts]], self._across[columns[counts]]
+        is_event = np.abs(found) > _SURE
+        # A spot that was half kept leaves too little to be sure of, but it stands out from the frames on both sides.
+        if sides and not is_event.all():
+            here, *around = (np.sum(down @ image * across, axis=1) for image in (frame, *sides))
+            is_event |= np.min(np.sign(found) * (here - np.array(around)), axis=0) > _SUDDEN * self._noise
+        if not is_event.any():
+            return left
+        down, across = down[is_event], across[is_event]
         near = (down / down.max(axis=1, keepdims=True)).T @ (across / across.max(axis=1, keepdims=True))
         events = left if self._width == _WIDTHS[0] else ndimage.gaussian_filter(left, self._width / 3)
         return np.asarray(left - np.clip(1.8 * near - 0.15, 0, 1) * events)

@@ -70,12 +70,14 @@ def filter_groups(
     is_white: bool,
     count: int,
     enough: float,
+    trust: float,
     total: Floats,
 ) -> None:
     """Gather `count` patches like the one at each (frame, y, x) of `corners`, and add their estimates to `total`.
 
     `total` is flat, with (sum, count) for each pixel. `noise` is the covariance of one frame of a patch.
     A patch is skipped if nearly all its pixels already have `enough` estimates.
+    `trust` is the pilot's share in the mean of a group.
     """
     size, area = len(offsets), side * side
     padded = -(-size // PANEL) * PANEL
@@ -116,8 +118,9 @@ def filter_groups(
                 place = member * (padded + LANES) + pixel
                 store(guides, place, minus(load(guides, place), load(pilot_mean, pixel)))
         for pixel in range(size):
+            mean = noisy_mean[pixel] + trust * (pilot_mean[pixel] - noisy_mean[pixel])
             for member in range(0, count, LANES):
-                centred = minus(load(estimates, pixel * (count + LANES) + member), spread(noisy_mean[pixel]))
+                centred = minus(load(estimates, pixel * (count + LANES) + member), spread(mean))
                 store(system, pixel * step + padded + member, centred)
 
         # With C the pilot's covariance and N the noise's, the noise in a centred patch p is N inv(C + N) p.

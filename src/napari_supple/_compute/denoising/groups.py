@@ -42,7 +42,7 @@ def filter_alike_patches(
     def filtered(part: slice) -> Floats:
         corners = np.concatenate([_corners(first, height, width, side) for first in firsts[part]])
         sums = np.zeros(total.shape, np.float32)
-        filter_groups(frames, pilot, corners, *settings, sums.reshape(-1, 2))
+        filter_groups(frames, pilot, corners, *settings, 0.5 * spectrum.is_coarse, sums.reshape(-1, 2))
         return sums
 
     def add(part: slice, sums: Floats) -> None:

@@ -6,6 +6,8 @@ from scipy import ndimage
 from napari_supple._compute.core.arrays import Flags, Floats, Indices, Pixels
 
 _MOST_HOLES = 0.003
+_WILDEST = 1e6
+"""In interquartile ranges. A value further out is a marker, such as 1e30 for "no data"."""
 
 
 def distinct_frames(frames: Pixels) -> tuple[Indices, Indices]:
@@ -29,8 +31,13 @@ def distinct_frames(frames: Pixels) -> tuple[Indices, Indices]:
 
 
 def held_pixels(frames: Pixels) -> Flags:
-    """Where a (frames, height, width) array is not finite or is padding, which may move from frame to frame."""
+    """Where a (frames, height, width) array is not finite, is a marker or is padding, which may move from frame to frame."""
     held = ~np.isfinite(frames)
+    some = frames.flat[:: frames.size // 5000 | 1].astype(np.float64)
+    if frames.dtype.itemsize > 2 and (some := some[np.isfinite(some)]).size:
+        low, high = np.quantile(some, [0.25, 0.75])
+        if margin := _WILDEST * (high - low):
+            held |= (frames < low - margin) | (frames > high + margin)
     if len(frames) > 1 and (still := frames[0] == frames[-1]).any():
         still &= (frames == frames[0]).all(axis=0)
         held |= _solid(still) | ndimage.binary_opening(still, np.ones((8, 8), bool))

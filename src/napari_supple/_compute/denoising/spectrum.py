@@ -24,6 +24,8 @@ class Spectrum:
     def __init__(self, covariance: Floats) -> None:
         self.covariance = covariance
         self.is_white = np.count_nonzero(covariance) == 1
+        # A patch of coarse noise holds few independent values, so patches have to be larger.
+        self.is_coarse = covariance.sum() > 2 * covariance[REACH, REACH]
 
     def power(self, rows: Floats, columns: Floats) -> Floats:
         """At each pair of frequencies, in cycles a pixel."""

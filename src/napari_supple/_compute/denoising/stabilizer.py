@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage, special
 
-from napari_supple._compute.core.arrays import Floats, Pixels, working_dtype
+from napari_supple._compute.core.arrays import Flags, Floats, Pixels, working_dtype
 from napari_supple._compute.denoising.noise_model import ChannelNoise
 
 _FARTHEST = 1e7
@@ -35,6 +35,10 @@ class Stabilizer:
         result = np.clip(scaled, -_FARTHEST, _FARTHEST, out=scaled).astype(np.float32, copy=False)
         return result if self.is_linear else self._bend(result, back=False)
 
+    def is_cut_off(self, stable: Floats) -> Flags:
+        low, high = self._bend(np.array([-_FARTHEST, _FARTHEST], np.float32), back=False) * 0.999
+        return np.asarray((stable <= low) | (stable >= high))
+
     def spread(self, stable: Floats) -> Floats | None:
         """The standard deviation at each pixel of `stable` frames, if it is not 1.
 
@@ -62,8 +66,9 @@ class Stabilizer:
                 np.linspace(low, high + 1e-3, 256), places[used] / counts[used], sums[used] / counts[used]
             )
             estimate = self._bend(estimate, back=True, bias=table, span=(low, high + 1e-3))
-        result = np.multiply(estimate, self._unit, dtype=dtype)
-        result += self._origin
+        with np.errstate(over="ignore"):
+            result = np.multiply(estimate, self._unit, dtype=dtype)
+            result += self._origin
         return np.asarray(result)
 
     def _bend(
