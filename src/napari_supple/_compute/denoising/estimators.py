@@ -38,7 +38,7 @@ def denoise_frames(
     mixer = Mixer(frames, spectrum, sparse == 0)
 
     def by_tiles(noisy: Floats, _: Floats, share: Workers) -> Floats:
-        return low_rank(noisy, shifts, spectrum, share, side=40, step=20)
+        return low_rank(noisy, shifts, spectrum, share, side=48, step=24)
 
     mixer.add(by_tiles, (1,), workers.part(0, 0.15))
     estimate = mixer.result()

@@ -76,11 +76,13 @@ class _Scale:
         beside = [sizes.take(np.ravel_multi_index((rows + y, columns + x), sizes.shape, "clip")) for y, x in _SIDES]
         counts = sizes[rows, columns] >= np.minimum(np.max(beside, axis=0), _SURE + 1)
         found, down, across = scores[rows, columns][counts], self._down[rows[counts]], self._across[columns[counts]]
-        is_event = np.abs(found) > _SURE
         # A spot that was half kept leaves too little to be sure of, but it stands out from the frames on both sides.
-        if sides and not is_event.all():
-            here, *around = (np.sum(down @ image * across, axis=1) for image in (frame, *sides))
-            is_event |= np.min(np.sign(found) * (here - np.array(around)), axis=0) > _SUDDEN * self._noise
+        sudden = np.arange(len(found) if sides else 0)
+        for side in sides:
+            jumps = np.sum(down[sudden] @ (frame - side) * across[sudden], axis=1)
+            sudden = sudden[np.sign(found[sudden]) * jumps > _SUDDEN * self._noise]
+        is_event = np.abs(found) > _SURE
+        is_event[sudden] = True
         if not is_event.any():
             return left
         down, across = down[is_event], across[is_event]

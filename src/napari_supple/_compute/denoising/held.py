@@ -31,7 +31,7 @@ def distinct_frames(frames: Pixels) -> tuple[Indices, Indices]:
 
 
 def held_pixels(frames: Pixels) -> Flags:
-    """Where a (frames, height, width) array is not finite, is a marker or is padding, which may move from frame to frame."""
+    """Where (frames, height, width) is not finite, is a marker, or is padding, which may move between frames."""
     held = ~np.isfinite(frames)
     some = frames.flat[:: frames.size // 5000 | 1].astype(np.float64)
     if frames.dtype.itemsize > 2 and (some := some[np.isfinite(some)]).size:
