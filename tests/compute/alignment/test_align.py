@@ -103,6 +103,19 @@ def test_a_chamber_that_beats_in_a_still_body_is_stilled():
     assert max(transform.folded_fraction() for transform in alignment.transforms) == 0
 
 
+def test_a_square_with_hard_edges_and_no_noise_only_shifts():
+    square = np.pad(np.ones((60, 60)), 70)
+    case = moved(square, "translation", noise=0, n_frames=20, size=15, pace="jerky")
+    assert case.errors_of(align_stack(case.stack, reference=0)).mean() < 0.05
+
+
+def test_large_bends_of_fine_detail_are_not_taken_for_serial_sections(rng):
+    case = moved(ndimage.gaussian_filter(rng.random((170, 170)), 1.5), "bending", size=12, margin=25)
+    alignment = align_stack(case.stack, reference=0)
+    assert alignment.template == "mean"
+    assert case.errors_of(alignment).mean() < 0.15
+
+
 def test_one_jump_in_a_smooth_drift_is_not_smoothed_away(rng):
     scene, shifts = texture((100, 100)), np.linspace(0, 2, 30)
     shifts[13] += 0.6

@@ -10,8 +10,8 @@ from napari_supple._compute.alignment.pairs import Thumbnails
 from napari_supple._compute.alignment.refining import Fit, fit_to_mean
 from napari_supple._compute.alignment.result import AlignmentSettings
 from napari_supple._compute.alignment.sections import fit_to_neighbours
-from napari_supple._compute.alignment.tracking import chain, link_frames, only_neighbours_match, recentre
-from napari_supple._compute.core.arrays import Floats, Indices, Pixels
+from napari_supple._compute.alignment.tracking import chain, far_likeness, link_frames, recentre
+from napari_supple._compute.core.arrays import Flags, Floats, Indices, Pixels
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.core.wording import numbered
@@ -20,6 +20,7 @@ from napari_supple._compute.manifold.embedding import Embedding, embed_stack
 _MOST_FRAMES_EMBEDDED = 1000
 _LEAST_LINK = 0.4
 _OFF_CENTRE = 0.1
+_LIKENESS_TO_DOUBT, _LIKENESS_TO_PROVE = 0.35, 0.6
 
 
 @dataclass(frozen=True)
@@ -50,44 +51,49 @@ def estimate(
     root = _central(coordinates, sure) if reference is None else _nearest(np.flatnonzero(linked), reference)
     if reference not in (None, root):
         notes.append(f"Frame {reference} matches no other frame, so frame {root} is the reference instead.")
-    rigid_width = min(space.sizes[most], space.sizes["rigid"])
-    rows, order = chain(thumbnails, links, root, rigid_width, progress)
 
-    template = settings.template
-    if template == "auto":
-        template = "neighbors" if only_neighbours_match(thumbnails, rows, linked) else "mean"
-    if reference is None and template == "neighbors":  # Errors add up from section to section, so start in the middle.
-        root = _nearest(sure, len(frames) // 2)
-    elif reference is None and embedding is None:
-        # Frames that move further than their detail is wide all look equally unlike, and the embedding cannot tell.
-        places = rows[:, : space.sizes["rigid"]]
-        if np.linalg.norm(np.median(places[sure], axis=0)) > _OFF_CENTRE * space.radius:
-            root = _central(places, sure)
-    if rows[root].any():
-        rows, order = chain(thumbnails, links, root, rigid_width, progress)
-    if template == "mean":
-        start = Fit(recentre(thumbnails, rows, order, progress), linked, None)
+    def start_from(frame: int) -> tuple[Floats, Indices]:
+        return chain(thumbnails, links, frame, min(space.sizes[most], space.sizes["rigid"]), progress)
+
+    (rows, order), template = start_from(root), settings.template
+    # Frames that move further than their detail is wide all look equally unlike, and the embedding cannot tell.
+    places = rows[:, : space.sizes["rigid"]]
+    off_centre = np.linalg.norm(np.median(places[sure], axis=0)) > _OFF_CENTRE * space.radius
+    if off_centre and reference is None and embedding is None:
+        rows, order = start_from(root := _central(places, sure))
+    if template != "neighbors":
+        doubtful = template == "auto" and far_likeness(thumbnails, rows, linked) < _LIKENESS_TO_DOUBT
+        start = Fit(rows if doubtful else recentre(thumbnails, rows, order, progress), linked, None)
         fit = fit_to_mean(frames, space, start, root, most, progress)
-    else:
+        # Large bends also make distant frames differ, but only until they are undone.
+        changes = doubtful and far_likeness(thumbnails, fit.rows, linked) < _LIKENESS_TO_PROVE
+        template = "neighbors" if changes else "mean"
+    if template == "neighbors":
+        if reference is None:  # Errors add up from section to section, so start in the middle.
+            rows, _ = start_from(root := _nearest(sure, len(frames) // 2))
         fit = fit_to_neighbours(frames, space, Fit(rows, linked, None), root, settings.model, progress)
-
     if not fit.measured:
         notes.append("The frames have too little in common to be aligned, so the stack is left as it is.")
         return Estimate(space, Fit(0 * rows, np.zeros(len(frames), bool), None), root, template, notes)
 
-    tracked = ~fit.matched & linked & (best > 8 * thumbnails.chance)
-    tracked[root] = not fit.matched[root]
-    placed = fit.matched | tracked
-    rows = _between(fit.rows, np.flatnonzero(placed)) if template == "mean" else fit.rows * placed[:, None]
+    followed = linked & (best > 8 * thumbnails.chance)
+    followed[root] = True
+    rows = _with_unmatched_placed(fit, frames.blank, followed, template, notes)
+    return Estimate(space, Fit(rows, fit.matched, fit.model), root, template, notes)
+
+
+def _with_unmatched_placed(fit: Fit, blank: Flags, followed: Flags, template: str, notes: list[str]) -> Floats:
+    """The rows of all frames. Those that were not matched keep their place in the chain if it `followed` them."""
+    placed = fit.matched | followed
     fate = "Moved like the frames before and after" if template == "mean" else "Left in place"
     for flags, text in (
-        (frames.blank, f"{fate}, being blank or NaN"),
-        (~placed & ~frames.blank, f"{fate}, for want of a match"),
-        (tracked, "Placed only roughly, through similar frames, having little in common with the rest"),
+        (blank, f"{fate}, being blank or NaN"),
+        (~placed & ~blank, f"{fate}, for want of a match"),
+        (placed & ~fit.matched, "Placed only roughly, through similar frames, having little in common with the rest"),
     ):
         if flags.any():
             notes.append(f"{text}: {numbered('frame', np.flatnonzero(flags))}.")
-    return Estimate(space, Fit(rows, fit.matched, fit.model), root, template, notes)
+    return _between(fit.rows, np.flatnonzero(placed)) if template == "mean" else fit.rows * placed[:, None]
 
 
 def _manifold(

@@ -9,9 +9,10 @@ from napari_supple._compute.core.arrays import Floats, Pixels
 
 _SHARED_NOISE = 1.3  # Adjacent patches share noise along their borders, so sums over them vary more.
 _COHERENCE = 8  # Changes of light agree between patches, so they average out far more slowly than noise.
-_LEAK = 0.5
-_RESTLESS = 6
+_LEAK = 0.5  # How much of the change in a patch's curved shadings is taken to reach its slopes.
+_ALIASING = 0.15  # A pixel's value is doubtful by this share of the step to its neighbour, whatever the noise.
 _FINEST_PIXELS = 0.03
+_RESTLESS = 6
 _LOCAL_GAIN_SPREAD = 0.3
 _TINY = 1e-20
 
@@ -44,7 +45,7 @@ class Weigher:
 
     def __init__(self, template: Template, sample: Readings) -> None:
         self._template, self._tones, in_view = template, template.tones, sample.seen > 0
-        self._floor = 1e-3 * template.steepness[:, None] + 1e-9
+        self._floor = 1e-3 * template.steepness.mean(axis=1, keepdims=True) + 1e-9
         self._learn_misfit(sample)
         variances, gains = self._variances(sample)
         self._noise = template.noise * self._colour(sample, variances)[..., None]
@@ -86,7 +87,7 @@ class Weigher:
         # A few frames say little about one patch, so its neighbours help.
         self._usual = usual + (template.patches.pooled(usual) - usual) / (1 + in_view.sum(axis=0) / 2) + 0.05
         beyond = np.median(level, axis=0)[:, 0] * (first.mean(axis=1) - np.median(first, axis=1))
-        self.unexplained = float(np.sqrt(max(beyond.sum(), 0) / (template.steepness.sum() + _TINY)))
+        self.unexplained = float(np.sqrt(max(beyond.sum(), 0) / (template.steepness.mean(axis=1).sum() + _TINY)))
 
     def _colour(self, sample: Readings, variances: Floats) -> Floats:
         """Real noise is rarely white. The decoys say how much more of it reaches each patch's smooth patterns."""
@@ -132,7 +133,9 @@ class Weigher:
         ratios = readings.misfit / self._usual
         level = _mean(ratios, in_view, 2)[..., None]
         level = _mean(np.minimum(ratios, 3 * level), in_view, 2)[..., None]
-        expected = level * self._usual + self._floor * np.square(gains) + 1e-12
+        expected = (
+            level * self._usual + (self._floor + _ALIASING**2 * self._template.steepness) * np.square(gains) + 1e-12
+        )
         return expected * np.square(np.maximum(readings.misfit / (1.6 * expected), 1)), gains
 
     def _residuals(self, readings: Readings, variances: Floats) -> Floats:

@@ -13,6 +13,7 @@ from napari_supple._compute.core.arrays import Floats, Indices, Pixels
 from napari_supple._compute.core.threads import run_tasks
 
 _BACKGROUND_WIDTH = 4
+_BYTES_OF_SPECTRA = 2**28
 _CONVINCING = 0.45
 _TURNS_TRIED = 45
 _POLISHING_STEPS = 3
@@ -21,7 +22,7 @@ _POLISHING_STEPS = 3
 class Thumbnails:
     """Small frames that keep only local detail, evened out and of unit norm: a dot product is a correlation.
 
-    `images` is (frames, *shape), with the channels of each frame along a first axis of the shape.
+    `images` is (frames, channels, *shape), and `chance` is the spread of the correlation between two of noise.
     """
 
     def __init__(self, frames: Frames, space: MotionSpace) -> None:
@@ -33,13 +34,16 @@ class Thumbnails:
             for axis in space.axes
         ]
         self.images = np.empty((len(frames), frames.n_channels, *shape), np.float32)
-        run_tasks(self._describe, self.blocks(np.arange(len(frames))))
         # Shifts of up to half the frame do not wrap round.
         self._padded = [fft.next_fast_len(shape[axis] * 3 // 2, real=True) for axis in space.axes]
+        # A frame takes part in about seven searches, so its spectrum is kept while there is room.
+        one = self.spectra(np.zeros_like(self.images[:1]))
+        room = len(frames) * one.nbytes <= _BYTES_OF_SPECTRA
+        self._spectra = np.empty((len(frames), *one.shape[1:]), one.dtype) if room else None
+        run_tasks(self._describe, self.blocks(np.arange(len(frames))))
         self._lags = [fft.fftfreq(length, 1 / length) for length in self._padded]
         self._near = np.flatnonzero(reduce(np.maximum.outer, map(np.abs, self._lags)) <= 2)
         self.chance = math.sqrt(2.5 ** len(space.axes) / math.prod(shape))
-        """The spread of the correlation between thumbnails of noise."""
         self._design = space.design(self._grid.points().reshape(-1, space.ndim), space.sizes["rigid"])
         self._design = np.ascontiguousarray(self._design.transpose(1, 2, 0), np.float32)
 
@@ -50,12 +54,18 @@ class Thumbnails:
         """`images` pulled through `rows`, and 0 outside."""
         return np.nan_to_num(self._pulled(images, rows), copy=False)
 
+    def spectra(self, images: Pixels) -> Pixels:
+        return np.asarray(fft.rfftn(images, self._padded, self._axes))
+
+    def spectra_of(self, frames: Indices) -> Pixels:
+        return self.spectra(self.images[frames]) if self._spectra is None else self._spectra[frames]
+
     def shifts(self, fixed: Pixels, moving: Pixels) -> tuple[Floats, Floats]:
-        """The rows that bring each `moving` onto `fixed` by whole pixels, and the correlations there.
+        """From spectra, the rows that bring each `moving` onto `fixed` by whole pixels, and the correlations there.
 
         A far match must beat the best near one by more than chance, or noise and repeating patterns would jump.
         """
-        spectra = fft.rfftn(moving, self._padded, self._axes) * fft.rfftn(fixed, self._padded, self._axes).conj()
+        spectra = moving * fixed.conj()
         others = tuple(axis for axis in range(1, spectra.ndim) if axis not in self._axes)
         maps = fft.irfftn(spectra.sum(axis=others), self._padded).reshape(len(spectra), -1)
         each, far, near = np.arange(len(maps)), maps.argmax(axis=1), self._near[maps[:, self._near].argmax(axis=1)]
@@ -72,7 +82,8 @@ class Thumbnails:
         """The best row and correlation for one pair over all turns in the plane of the last two moving axes."""
         rows = np.zeros((_TURNS_TRIED, self.space.width))
         rows[:, self.space.sizes["rigid"] - 1] = 2 * np.pi * self.space.radius * fft.fftfreq(_TURNS_TRIED)
-        shifts, scores = self.shifts(fixed[None], self.moved(np.repeat(moving[None], _TURNS_TRIED, axis=0), rows))
+        turned = self.moved(np.repeat(moving[None], _TURNS_TRIED, axis=0), rows)
+        shifts, scores = self.shifts(self.spectra(fixed[None]), self.spectra(turned))
         best = np.argsort(-scores)[:3]
         three = [np.repeat(image[None], 3, axis=0) for image in (fixed, moving)]
         rows, scores = self.polished(three[0], three[1], (rows + shifts)[best], self.space.sizes["rigid"])
@@ -112,6 +123,8 @@ class Thumbnails:
         energy = self._blurred(np.square(detail)) / cover
         detail /= np.sqrt(energy + energy.mean(axis=tuple(range(2, energy.ndim)), keepdims=True) + np.float32(1e-12))
         self.images[numbers] = unit_norm(detail)
+        if self._spectra is not None:
+            self._spectra[numbers] = self.spectra(self.images[numbers])
 
     def _blurred(self, values: Pixels) -> Pixels:
         for axis, blur in zip(self._axes, self._blurs, strict=True):

@@ -48,7 +48,7 @@ def mean_and_noise(frames: Pixels) -> tuple[Pixels, Pixels]:
 
 
 class Template:
-    """Each patch has orthonormal patterns, in this order: constant, the template, linear and quadratic shadings, the
+    """Each patch has orthonormal patterns, in this order: constant, the template, the patches' shadings, the
     template's slope along each moving axis, and a decoy.
 
     Local brightening shows in the first `n_lighting` patterns and leaves the slopes' patterns alone. The decoy has a
@@ -60,10 +60,12 @@ class Template:
         The change in each amount for a unit of motion.
     clarity : float
         The share of the slopes' energy that is not noise, in the best channel.
+    steepness : (C, N) array
+        The mean square of the difference between adjacent pixels.
     noise : (C, N, patterns) array
         The variance of each amount under white noise, in units of a reading's misfit.
     tones : (C, N, patterns, tones) array
-        The same for changes of the whole frame's tone curve.
+        The change in each amount for each term of a tone curve of the whole frame: offset, gain and three bends.
     """
 
     def __init__(self, frames: Pixels, patches: Patches) -> None:
@@ -92,27 +94,17 @@ class Template:
         self.noise = patches.noise_in(self._patterns)
         self.slopes = self._patterns @ slopes.swapaxes(2, 3)
         self.contrast = np.einsum("cnp,cnp->cn", self._patterns[:, :, 1], centred[:, :, 0])
-        self.steepness = np.square(slopes).mean(axis=(1, 2, 3)) * patches.pixel**2
+        self.steepness = np.square(slopes).mean(axis=(2, 3)) * patches.pixel**2
         # The template's own noise looks like slope, but no frame's motion shows in it.
         rough = cut(*_slopes(noise, patches))
         false = unmix[:, :, self.moving, self.moving] @ rough
         shares, directions = np.linalg.eigh(false @ false.swapaxes(2, 3))
         energy = np.square(slopes).sum(axis=(1, 2, 3))
-        self.clarity = float(
-            np.max(1 - np.square(rough).sum(axis=(1, 2, 3)) / np.maximum(energy, 1e-20), where=energy > 0, initial=0)
-        )
+        clear = 1 - np.square(rough).sum(axis=(1, 2, 3)) / np.maximum(energy, 1e-20)
+        self.clarity = float(np.max(clear, where=energy > 0, initial=0))
         true = (directions * np.clip(1 - shares, 0, 1)[:, :, None]) @ directions.swapaxes(2, 3)
         self.slopes[:, :, self.moving] = true @ self.slopes[:, :, self.moving]
-        # Gamma bends a tone curve most near black, and saturation near white.
-        low, high = np.quantile(np.nan_to_num(mean).reshape(len(mean), -1), [0.002, 0.998], axis=1).astype(np.float32)
-        span = (high - low + np.float32(1e-6)).reshape(-1, *[1] * patches.grid.ndim)
-        grey = np.clip((mean - low.reshape(span.shape)) / span, 0, 1)
-        # The curve acted before the blur, so it also saw the spread of the greys about a pixel.
-        spread = reduce(np.add, map(np.square, gradients)) * (patches.blur * patches.pixel**2 / np.square(span))
-        dark = grey + np.float32(0.03)
-        curve = grey**2 + spread, grey * (grey**2 + 3 * spread), np.log(dark) - np.log1p(spread / dark**2) / 2
-        tones = cut(np.ones_like(mean), mean, *curve)
-        self.tones = self._patterns @ tones.swapaxes(2, 3)
+        self.tones = self._patterns @ cut(np.ones_like(mean), mean, *_curves(mean, gradients, patches)).swapaxes(2, 3)
 
     def read(self, frames: Pixels) -> Readings:
         """Compare (B, C, *shape) warped frames with the template."""
@@ -121,6 +113,17 @@ class Template:
         rows = frames.reshape(len(frames), n_channels, math.prod(frames.shape[2:]))
         read_patches(rows, self.patches.starts, self.patches.offsets, self._patterns, out)
         return Readings(out[..., :-2], out[..., -2], out[..., -1])
+
+
+def _curves(mean: Pixels, gradients: list[Pixels], patches: Patches) -> list[Pixels]:
+    """What a tone curve that is not straight can add to the template. Gamma bends one most near black."""
+    low, high = np.quantile(np.nan_to_num(mean).reshape(len(mean), -1), [0.002, 0.998], axis=1).astype(np.float32)
+    span = (high - low + np.float32(1e-6)).reshape(-1, *[1] * patches.grid.ndim)
+    grey = np.clip((mean - low.reshape(span.shape)) / span, 0, 1)
+    # The curve acted before the blur, so it also saw the spread of the greys about a pixel.
+    spread = reduce(np.add, map(np.square, gradients)) * (patches.blur * patches.pixel**2 / np.square(span))
+    dark = grey + np.float32(0.03)
+    return [grey**2 + spread, grey * (grey**2 + 3 * spread), np.log(dark) - np.log1p(spread / dark**2) / 2]
 
 
 def _slopes(image: Pixels, patches: Patches) -> list[Pixels]:

@@ -53,7 +53,7 @@ def _matched(thumbnails: Thumbnails, pairs: Indices, turns: bool, progress: Prog
     images, rows, scores = thumbnails.images, np.zeros((len(pairs), thumbnails.space.width)), np.zeros(len(pairs))
 
     def shift(links: Indices) -> None:
-        rows[links], scores[links] = thumbnails.shifts(images[pairs[links, 0]], images[pairs[links, 1]])
+        rows[links], scores[links] = thumbnails.shifts(*map(thumbnails.spectra_of, pairs[links].T))
 
     def turn(link: int) -> None:
         row, score = thumbnails.turned(*images[pairs[link]])
@@ -100,14 +100,14 @@ def chain(thumbnails: Thumbnails, links: Links, root: int, width: int, progress:
 def recentre(thumbnails: Thumbnails, rows: Floats, order: Indices, progress: Progress) -> Floats:
     """Undo false steps in the chain, by a search against the mean of the frames nearest the root.
 
-    A frame starts afresh, unturned, unless the chain has placed it clearly better.
+    A frame starts afresh, unturned, if that matches clearly better than where the chain has placed it.
     """
     images, rows, near = thumbnails.images, rows.copy(), order[:_FRAMES_IN_FIRST_MEAN]
     mean = unit_norm(thumbnails.moved(images[near], rows[near]).sum(axis=0, keepdims=True))
 
     def search(frames: Indices) -> None:
         placed = np.tensordot(thumbnails.moved(images[frames], rows[frames]), mean[0], mean.ndim - 1)
-        fresh, scores = thumbnails.shifts(mean, images[frames])
+        fresh, scores = thumbnails.shifts(thumbnails.spectra(mean), thumbnails.spectra_of(frames))
         lost = (scores > placed + 0.5 * thumbnails.chance) & (scores > 1.1 * placed)
         lost &= scores > max(0.5 * typical, 5 * thumbnails.chance)
         rows[frames[lost]] = fresh[lost]
@@ -118,11 +118,11 @@ def recentre(thumbnails: Thumbnails, rows: Floats, order: Indices, progress: Pro
     return rows
 
 
-def only_neighbours_match(thumbnails: Thumbnails, rows: Floats, linked: Flags) -> bool:
-    """Whether the content changes so much along the stack that its mean resembles no frame."""
+def far_likeness(thumbnails: Thumbnails, rows: Floats, linked: Flags) -> float:
+    """The correlation of aligned frames half the stack apart, over that of adjacent ones. 1 if there is no telling."""
     frames = np.flatnonzero(linked)
     if len(frames) < 6:
-        return False
+        return 1.0
     places = np.unique(np.linspace(0, len(frames) - 2, _FRAMES_COMPARED).astype(int))
 
     def likeness(others: Indices) -> float:
@@ -131,4 +131,4 @@ def only_neighbours_match(thumbnails: Thumbnails, rows: Floats, linked: Flags) -
         return float(np.median((a * b).reshape(len(a), -1).sum(axis=1)))
 
     near, far = likeness(places + 1), likeness((places + len(frames) // 2) % len(frames))
-    return near > 6 * thumbnails.chance and far < 0.35 * near
+    return far / near if near > 6 * thumbnails.chance else 1.0
