@@ -51,7 +51,11 @@ def fit_to_mean(frames: Frames, space: MotionSpace, start: Fit, root: int, model
                 return _bend(levels if hinted or number else levels[:2], fit, root, progress)[0]
             hinted |= found.restless or _holds("ffd", found, space, _HINT_OF_BENDS)
         number -= 2 if settled and number >= 2 else 1
-    if hinted and found is not None and found.unexplained > 2 * _NEGLIGIBLE_PIXELS:
+    if hinted and found is not None:
+        if _holds("ffd", found, space, _HINT_OF_BENDS):  # Faint, but on the finest level too.
+            return _bend(levels, fit, root, progress)[0]
+        if found.unexplained < 2 * _NEGLIGIBLE_PIXELS:
+            return fit
         bent, after = _bend(levels, fit, root, progress)
         if after is not None and after.unexplained**2 < 0.8 * found.unexplained**2 - _NEGLIGIBLE_PIXELS**2:
             return bent

@@ -59,12 +59,15 @@ def shrink(scores: Floats, precision: Floats, ease: Floats, *, in_time: bool) ->
     root, n_global = np.sqrt(precision)[:, None], scores.shape[1] - len(ease)
     white, n_frames = scores * root, np.count_nonzero(precision)
 
-    def gains_for(powers: Floats) -> Floats:
-        return np.hstack([np.ones((len(powers), n_global)), bend_gains(powers[:, n_global:], ease)])
+    def gains_for(powers: Floats, least: float) -> Floats:
+        # A direction that the image hardly shows, such as along stripes, turns a little noise into many pixels.
+        own = 1 - np.square(least / np.maximum(powers[:, :n_global], least + 1e-9))
+        return np.hstack([own, bend_gains(powers[:, n_global:], ease)])
 
-    gains = gains_for(np.square(white).sum(axis=0, keepdims=True) / max(n_frames - 1, 1))[0]
+    mean_squares = np.square(white).sum(axis=0, keepdims=True) / max(n_frames - 1, 1)
     if not in_time:
-        return np.asarray(scores * gains)
+        return np.asarray(scores * gains_for(mean_squares, 1.5))
+    gains = gains_for(mean_squares, 0)[0]
     used = np.flatnonzero(gains > 1e-3)
     weighted = white[:, used] * np.sqrt(gains[used])
     powers, patterns = eigh(weighted.T @ weighted, driver="evd")
@@ -78,6 +81,6 @@ def shrink(scores: Floats, precision: Floats, ease: Floats, *, in_time: bool) ->
     groups = np.concatenate([-1 - np.arange(len(strong)), np.where(used < n_global, used, bands)])
     series = np.divide(np.hstack([courses * units, rest]), root, out=np.zeros((len(root), len(groups))), where=root > 0)
     smooth = smooth_in_time(series, precision, np.unique(groups, return_inverse=True)[1], len(strong))
-    result = smooth[:, : len(strong)] / units @ (loadings * gains_for(np.square(loadings)))
+    result = smooth[:, : len(strong)] / units @ (loadings * gains_for(np.square(loadings), 4))
     result[:, used] += smooth[:, len(strong) :] * np.minimum(1, 3 * gains[used])
     return np.asarray(result)
