@@ -22,17 +22,16 @@ _ALIKE = 0.6
 """Only pictures that correlate so well gain from levels beyond the quick ones. Serial sections do not."""
 _LEAST_EVIDENCE = 5.0, 3.0
 """For the first level that is used, and for later ones."""
-_REACH = {2: (5, 3, 2), 3: (4, 3, 2)}
+_REACH = {2: (5, 3, 2), 3: (3, 2, 2)}
 """Of the first search, the usual ones, and those of large levels, in the level's pixels."""
-_STIFFNESS = {2: (120.0, 60.0, 8.0), 3: (3.0, 2.0, 0.3)}
+_STIFFNESS = {2: (120.0, 25.0, 5.0), 3: (3.0, 2.0, 0.3)}
 """Of the first level, the second, and the rest. Few large pixels are easily misled."""
-_CLICK_SPREAD = 0.0045
+_SPREADS = 3.0, 2.0, 1.4, 1.0
+_CLICK_SPREAD = {2: 0.0045, 3: 0.018}
 """As a share of the picture's longest side."""
-_CLICK_WEIGHT = 20.0
+_CLICK_WEIGHT = 10.0
 STAGE = "Matching the images"
 LOG = []
-_T=[2,1]
-_SP=(3.0, 2.0, 1.4, 1.0)
 
 @dataclass(frozen=True, eq=False)
 class Descent:
@@ -74,8 +73,9 @@ def descend(
         if large and result is not None and likeness < _ALIKE:
             break
         level = Level(*pictures, spacing, zoom_of(start))
+        turns = 1 if large else 2
         used = [] if result is None else result.evidence
-        for turn in range(_T[large]):
+        for turn in range(turns):
             first = not used and not turn
             box, transform = level.box(_REACH[ndim][0 if first else 1 + large]), field.transform
             moved = level.laid_over(transform)
@@ -88,8 +88,8 @@ def descend(
                 LOG.append((round(found,1),round(alike[0],2),round(alike[1:].mean(),2)))
                 if found < _LEAST_EVIDENCE[bool(used)]:
                     break
-            spreads = tuple(spread for spread in _SP if spread <= 0.7 * max(box.reach) or spread <= 1)
-            stiffness = _STIFFNESS[ndim][min(len(used), 2)] * (1 + (turn + 1 < _T[large]))
+            spreads = tuple(spread for spread in _SPREADS if spread <= 0.7 * max(box.reach) or spread <= 1)
+            stiffness = _STIFFNESS[ndim][min(len(used) + (spacing == finest and not first), 2)] * (turns - turn)
             anchors = _anchors(level, transform, clicks)
             field = field.improved(odds_of(level.pooled(scores)), box, level.grid, level.cells, spreads, stiffness, anchors)
             likeness = max(abs(alike[0]), alike[1:].mean())
@@ -102,5 +102,4 @@ def _anchors(level: Level, transform: Transform, clicks: tuple[Floats, Floats]) 
     cells = np.ravel_multi_index(tuple(np.rint(level.cells.to_index(reference)).astype(int).T), level.cells.shape, "clip")
     shifts = np.linalg.solve(transform.matrix[:-1, :-1] @ level.grid.affine[:-1, :-1], (moving - transform(reference)).T)
     side = max(level.grid.spacing * level.grid.shape)
-    spread = max(_CLICK_SPREAD * side / level.spacing, 0.5) if level.grid.ndim == 2 else 4 * _CLICK_SPREAD * side / level.spacing
-    return Anchors(cells, shifts, spread, _CLICK_WEIGHT)
+    return Anchors(cells, shifts, _CLICK_SPREAD[level.grid.ndim] * side / level.spacing, _CLICK_WEIGHT)

@@ -1,7 +1,8 @@
 """Describing a picture so that two stains or modalities of one object look alike.
 
-Channel 0 is the detail, scaled by the contrast around it. The others give the direction of edges without their
-sign, so they hold where bright and dark are exchanged. All are 0 on flat or missing parts.
+Channel 0 is the detail, scaled by the contrast around it. The others hold where bright and dark are exchanged: how
+busy a place is beside its surroundings, and the direction of edges without their sign. All are 0 on flat or missing
+parts.
 """
 
 from itertools import combinations
@@ -11,38 +12,51 @@ import numpy as np
 from napari_supple._compute.core.arrays import Pixels
 from napari_supple._compute.matching.filters import blur
 
-_GRAIN = 0.7
-_BACKGROUND = {2: 5.0, 3: 2.5}
+_GRAIN = {2: 0.9, 3: 0.7}
+_BACKGROUND = {2: 8.0, 3: 2.5}
 """Detail lies between these two widths, in pixels."""
-_SURROUNDINGS = {2: 7.0, 3: 2.5}
 _FAINT = {2: 1.0, 3: 0.3}
 """Detail below this share of the picture's usual contrast counts for less."""
-_EDGE_WEIGHT = 3.5
+_EDGE_WEIGHT = {2: 5.0, 3: 3.5}
+_BUSY_WEIGHT = 0.7
 _ROUNDING = 1e-9
 
 
-def describe(pixels: Pixels, faint: float | None = None) -> Pixels:
+def describe(pixels: Pixels, *, faint: float | None = None, background: float | None = None) -> Pixels:
     """(channels, *shape) float32, for pixels of about unit spread with NaN where there are none."""
     ndim, present = pixels.ndim, ~np.isnan(pixels)
-    inside, filled = present.astype(np.float32), np.where(present, pixels, np.float32(0))
-    cover = np.maximum(blur(inside, _BACKGROUND[ndim], ndim), 1e-3)
-    detail = blur((filled - blur(filled, _BACKGROUND[ndim], ndim) / cover) * inside, _GRAIN, ndim) * inside
+    faint, width = faint or _FAINT[ndim], background or _BACKGROUND[ndim]
+    inside, count = present.astype(np.float32), max(1, np.count_nonzero(present))
+    cover = np.maximum(blur(inside, width, ndim), 1e-3)
+
+    def around(values: Pixels) -> Pixels:
+        return np.asarray(blur(values, width, ndim) / cover)
 
     def usual(power: Pixels) -> Pixels:
-        floor = (faint or _FAINT[ndim]) ** 2 * float(power.sum()) / max(1, np.count_nonzero(present)) + _ROUNDING
-        return np.asarray(blur(power, _SURROUNDINGS[ndim], ndim) / cover + np.float32(floor))
+        return around(power) + np.float32(faint**2 * float(power.sum()) / count + _ROUNDING)
 
-    slopes = [_slope(detail, axis) for axis in range(ndim)]
+    def scaled(values: Pixels) -> Pixels:
+        return np.asarray(values / np.sqrt(usual(values * values)))
+
+    filled = np.where(present, pixels, np.float32(0))
+    sharp = (filled - around(filled)) * inside
+    detail = blur(sharp, _GRAIN[ndim], ndim) * inside
+    slopes = [_slope(detail, axis) * inside for axis in range(ndim)]
     squares = [slope * slope for slope in slopes]
     steepness = sum(squares[1:], squares[0])
-    scale = inside * (_EDGE_WEIGHT * 2**0.5) / (steepness + usual(steepness))
     # An orthonormal basis of the part of slope x slope that has no trace.
     edges = [(squares[0] - squares[1]) * 0.5, *(first * second for first, second in combinations(slopes, 2))]
+    channels = np.empty((4 if ndim == 2 else 6, *pixels.shape), np.float32)
+    channels[0] = scaled(detail)
     if ndim == 3:
         edges.append((steepness - 3 * squares[2]) * 12**-0.5)
-    channels = np.empty((1 + len(edges), *pixels.shape), np.float32)
-    np.divide(detail, np.sqrt(usual(detail * detail)), out=channels[0])
-    for channel, edge in zip(channels[1:], edges, strict=True):
+    else:
+        power = blur((_slope(sharp, 0) ** 2 + _slope(sharp, 1) ** 2) * inside, _GRAIN[ndim], ndim)
+        busy = np.log(power + np.float32(0.1 * float(power.sum()) / count + _ROUNDING))
+        busy = (busy - np.float32(busy.min())) * inside
+        channels[-1] = _BUSY_WEIGHT * scaled((busy - around(busy)) * inside)
+    scale = _EDGE_WEIGHT[ndim] / (steepness + usual(steepness))
+    for channel, edge in zip(channels[1:], edges, strict=False):
         np.multiply(edge, scale, out=channel)
     return channels
 

@@ -10,7 +10,7 @@ from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.grid import Grid
 from napari_supple._compute.core.progress import Progress, silent
 from napari_supple._compute.core.threads import serial_blas
-from napari_supple._compute.matching.descent import Descent, descend
+from napari_supple._compute.matching.descent import Descent, descend, spacings
 from napari_supple._compute.matching.filters import spacing_for
 from napari_supple._compute.matching.poses import best_poses, same_place
 from napari_supple._compute.matching.refine import refine_registration
@@ -116,7 +116,8 @@ def _clear_winner(reference: Picture, moving: Picture, progress: Progress) -> De
         progress(len(descents), len(poses), "Checking the best placements")
         descents.append(descend(Transform(pose.matrix), (reference, moving, None), finest, (nothing, nothing), silent))
         LOG.append((pose,descents[-1]))
-    sureness = [0 if descent is None else max(descent.evidence[1:], default=0) for descent in descents]
+    lone = len(spacings(reference.grid, finest)) == 1  # A small image has no finer detail, so more is asked of it.
+    sureness = [0 if d is None else max(d.evidence[1:], default=lone * d.evidence[0] / 2) for d in descents]
     best = descents[first := int(np.argmax(sureness))]
     if best is None or sureness[first] < _SURE:
         raise InputError(f"No landmarks were found: at no rotation do the images clearly match. {_ADVICE}")

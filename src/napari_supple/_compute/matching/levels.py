@@ -16,8 +16,8 @@ _CELL = 4
 _MOST_CELLS = {2: 16_000, 3: 24_000}
 _WINDOW = {2: 0.8, 3: 0.6}
 """Scores are pooled over this many cells."""
-_SHARPNESS = 8.0
-_DOUBT = 0.002
+_SHARPNESS = 6.0
+_DOUBT = 0.001
 """The odds left to every shift, since a cell may show something else in each picture."""
 
 

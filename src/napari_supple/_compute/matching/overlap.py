@@ -10,11 +10,13 @@ from napari_supple._compute.core.grid import Grid
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.matching.descent import zoom_of
 from napari_supple._compute.matching.filters import spacing_for
-from napari_supple._compute.matching.sources import Picture, Source
+from napari_supple._compute.matching.sources import Picture, Source, window_of
 from napari_supple._compute.resampling.warp import warp
 from napari_supple._compute.transforms.transform import Transform
 
 _MOST_PIXELS = {2: 2_000_000, 3: 2_500_000}
+_LEEWAY = 1.4
+"""A level so much coarser than wanted is taken in place of one with four or eight times the pixels."""
 _SAMPLES = {2: 48, 3: 16}
 _MARGIN = 0.06
 """Around the overlap, as a share of its size, since the warp is still rough."""
@@ -29,34 +31,38 @@ def read_overlap(
     masks = None if mask is None else _mask_source(mask, reference.grid)
     window = reference.grid if masks is None else _masked_window(masks, progress)
     for _ in range(2):  # A small moving image may fall between the first samples.
-        points = window.resized([_SAMPLES[ndim]] * ndim).points().reshape(-1, ndim)
-        landed = _samples_of(moving.grid, transform)
+        points, landed = _samples(window), _landing(moving.grid, transform)
         points = np.vstack([points[moving.grid.contains(transform(points))], landed[window.contains(landed)]])
         if not len(points):
             return None
-        window = Source((), window).window(_widened(points, window)) or window
-    points = transform(window.resized([_SAMPLES[ndim]] * ndim).points().reshape(-1, ndim))
-    moving_window = moving.window(_widened(points, moving.grid))
+        window = window_of(window, _widened(points, window)) or window
+    points = transform(_samples(window))
+    moving_window = window_of(moving.grid, _widened(points, moving.grid))
     if moving_window is None:
         return None
-    finest = max(spacing_for(window, _MOST_PIXELS[ndim]), moving.grid.spacing.min() / zoom)
-    picture = reference.read(window, finest, progress)
+    finest, moving_pixel = spacing_for(window, _MOST_PIXELS[ndim]), moving.grid.spacing.min() / zoom
+    picture = reference.read(window, max(_LEEWAY * finest, moving_pixel), progress)
+    finest = max(finest, moving_pixel, picture.grid.spacing.min())
     shown = None
     if masks is not None:
         read = masks.read(window, finest, progress, raw=True)
         pixels = warp(read.pixels, Transform(np.eye(ndim + 1)), reference_grid=picture.grid, moving_grid=read.grid)
         shown = Picture(pixels, picture.grid)
-    return (picture, moving.read(moving_window, finest * zoom, progress), shown), finest
+    return (picture, moving.read(moving_window, 1.2 * finest * zoom, progress), shown), finest
 
 
-def _samples_of(moving_grid: Grid, transform: Transform) -> Floats:
+def _samples(grid: Grid) -> Floats:
+    return grid.resized([_SAMPLES[grid.ndim]] * grid.ndim).points().reshape(-1, grid.ndim)
+
+
+def _landing(moving_grid: Grid, transform: Transform) -> Floats:
     """Where, roughly, the middle and the corners of the moving image lie in the reference."""
     corners = moving_grid.corners()
     return Transform(transform.matrix).inverse(np.vstack([corners, corners.mean(axis=0)]))
 
 
 def _widened(points: Floats, grid: Grid) -> Floats:
-    """Two opposite corners of the box along `grid` that holds the points and a margin."""
+    """Opposite corners of the box along `grid` that holds the points and a margin."""
     indices = grid.to_index(points)
     margin = (_MARGIN + 1 / _SAMPLES[grid.ndim]) * np.ptp(indices, axis=0) + 2
     return grid.to_world([indices.min(axis=0) - margin, indices.max(axis=0) + margin])
@@ -75,4 +81,4 @@ def _masked_window(mask: Source, progress: Progress) -> Grid:
     if not hits[0].size:
         raise InputError("mask selects no pixel. Mark the part of the reference image to match, or give no mask.")
     ends = coarse.grid.to_world([[axis.min() - 1 for axis in hits], [axis.max() + 1 for axis in hits]])
-    return mask.window(ends) or mask.grid
+    return window_of(mask.grid, ends) or mask.grid

@@ -24,7 +24,8 @@ _TURNS = {2: 48, 3: 600}
 _SCALES = {2: 1.14 ** np.arange(-3, 4), 3: np.ones(1)}
 _CLIMBED = {2: 12, 3: 10}
 _CLIMB_STEPS = {2: (0.06, 0.03), 3: (0.2, 0.1, 0.05)}
-_FAINT = 0.3
+_LOOK = {"faint": 0.3, "background": 3.0}
+"""So few pixels leave little room for a background, and an outline must not drown all else."""
 _SAME_POSE = 0.1
 """As a share of the moving picture's diagonal, by which two poses may differ on average."""
 _STAGE = "Trying turns and scales"
@@ -41,7 +42,7 @@ class _Search:
         self._spacing = spacing_for(reference.grid, pixels)
         reference = shrink(reference, shape_at(reference.grid, self._spacing))
         self._grid, self._moving, self._shrunk = reference.grid, moving, dict[int, Picture]()
-        described = describe(reference.pixels, _FAINT)
+        described = describe(reference.pixels, **_LOOK)
         self._correlate = Correlator(described / (np.linalg.norm(described) or 1), [math.ceil(1.6 * n) for n in self._grid.shape])
 
     def best_shift(self, linear: Floats) -> Pose:
@@ -51,7 +52,7 @@ class _Search:
         canvas = Grid(shape.tolist(), affine=grid.affine @ affine_from(np.eye(grid.ndim), -1.0 * margin))
         matrix = affine_from(linear, moving.grid.corners().mean(axis=0) - linear @ grid.corners().mean(axis=0))
         pixels = warp(moving.pixels, Transform(matrix), reference_grid=canvas, moving_grid=moving.grid, cval=np.nan)
-        described = describe(pixels, _FAINT)
+        described = describe(pixels, **_LOOK)
         scores = self._correlate(described)
         peak = np.array(np.unravel_index(np.argmax(scores), scores.shape))
         shift = (peak - margin + shape // 2) % shape - shape // 2

@@ -25,6 +25,7 @@ _KEPT = "Kept the warp as it was: "
 _SLACK = 0.0075
 _SLACK_PIXELS = 5
 """A click may be this share of the image's diagonal off, or so many pixels, however well the clicks agree."""
+_MANY_CLICKS = 15
 
 
 def refine_registration(
@@ -125,17 +126,23 @@ def _refit(
 
 
 def _objection(before: Registration, after: Registration, moving_grid: Grid) -> str | None:
-    """The clicks are the only check that does not come from the images."""
+    """The clicks are the only check that does not come from the images.
+
+    They object to a miss far beyond their own scatter, and if they are many, to a smaller one that is no chance.
+    """
     clicked = ~before.automatic
     judges = (before.weights[clicked] > 0) & np.isfinite(before.held_out_errors[clicked])
-    if judges.any():
-        was = np.median(before.held_out_errors[clicked][judges])
-        now = np.median(after.held_out_errors[: len(judges)][judges])
-        slack = max(_SLACK * extent(moving_grid.corners()), _SLACK_PIXELS * moving_grid.spacing.max())
-        if now > 2 * was + slack:
-            unit = moving_grid.unit or "px"
-            return (
-                f"the clicks contradict the matches, which miss them by about {now:.3g} {unit}, "
-                f"while they agree with each other to {was:.3g} {unit}."
-            )
-    return None
+    if not judges.any():
+        return None
+    was, now = before.held_out_errors[clicked][judges], after.held_out_errors[: len(judges)][judges]
+    pixel = moving_grid.spacing.max()
+    slack = max(_SLACK * extent(moving_grid.corners()), _SLACK_PIXELS * pixel)
+    losses = now - was
+    chance = 2 * losses.std() / math.sqrt(len(losses)) if len(losses) >= _MANY_CLICKS else math.inf
+    if np.median(now) <= 2 * np.median(was) + slack and losses.mean() <= max(chance, 0.05 * was.mean(), pixel / 4):
+        return None
+    unit = moving_grid.unit or "px"
+    return (
+        f"the clicks contradict the matches, which miss them by {now.mean():.3g} {unit} on average, "
+        f"while they agree with each other to {was.mean():.3g} {unit}."
+    )

@@ -2,18 +2,23 @@
 
 import numpy as np
 
-from napari_supple._compute.core.arrays import Floats, Indices
+from napari_supple._compute.core.arrays import Flags, Floats, Indices, Pixels
 from napari_supple._compute.matching.descent import Descent
-from napari_supple._compute.matching.levels import odds_of
+from napari_supple._compute.matching.levels import Level, odds_of
 from napari_supple._compute.matching.scores import cell_scores
 
 _MOST_MATCHES = {2: 700, 3: 1400}
 _REACH = {2: 2, 3: 1}
 _SPREAD = 1.0
 _AGREE = 0.35
+"""In pixels, between the forward and the backward match."""
 _NEAR = 0.7
 _SURE = 0.15
-_OWN = 1.0
+"""The share of the variance along one axis that a cell's scores must remove."""
+_REGION = 2.5
+_ALIKE = 0.4
+"""Of the better regions' likeness. Below it, the pictures show different things there."""
+_OWN = 1.5
 
 def select_matches(descent: Descent) -> tuple[Floats, Floats]:
     """Reference and moving points."""
@@ -30,6 +35,7 @@ def select_matches(descent: Descent) -> tuple[Floats, Floats]:
     shift, sure = np.mean(shifts, axis=0), np.min(sureness, axis=0)
     good = np.flatnonzero(
         (np.linalg.norm(shifts[0] - shifts[1], axis=1) < _AGREE) & (np.linalg.norm(shift, axis=1) < _NEAR) & (sure > _SURE)
+        & _in_common(level, moved)
     )
     good = good[np.argsort(-sure[good], kind="stable")]
     reference = level.cells.to_world(np.column_stack(np.unravel_index(good, level.cells.shape)))
@@ -38,6 +44,17 @@ def select_matches(descent: Descent) -> tuple[Floats, Floats]:
     moving = transform(reference + _OWN * shift[good[chosen]] @ level.grid.affine[:-1, :-1].T)
     inside = level.moving.grid.contains(moving)
     return reference[inside], moving[inside]
+
+
+def _in_common(level: Level, moved: Pixels) -> Flags:
+    """Cells whose region looks alike in both pictures. A supple warp finds chance matches anywhere."""
+    still, sides = level.box(0), (level.described, moved)
+    both, first, second = (
+        level.pooled(cell_scores(sides[i], sides[j], level.cell, still), _REGION)[:, 0] for i, j in ((0, 1), (0, 0), (1, 1))
+    )
+    power = (first + second) / 2
+    likeness = both / (power + 0.02 * power.mean() + 1e-12)
+    return np.asarray(likeness > _ALIKE * np.quantile(likeness[both >= both.mean()], 0.5))
 
 
 def _spread_out(points: Floats, most: int) -> Indices:

@@ -16,7 +16,7 @@ from napari_supple._compute.matching.descent import zoom_of
 from napari_supple._compute.matching.descriptors import describe
 from napari_supple._compute.matching.filters import shape_at, shrink
 from napari_supple._compute.matching.poses import small_turns
-from napari_supple._compute.matching.sources import Picture, Source, sources_for
+from napari_supple._compute.matching.sources import Picture, Source, sources_for, window_of
 from napari_supple._compute.resampling.axes import ChannelAxis
 from napari_supple._compute.resampling.warp import warp
 from napari_supple._compute.transforms.transform import Transform
@@ -28,10 +28,11 @@ _PEAK_WIDTH = {2: 4, 3: 2.5}
 _PIXELS_ACROSS = 450
 """The first search treats the image as if it had no more, since a click on a large image is further off."""
 _NUDGE = 0.15
-_LEAST_LIKENESS = 0.3
+_LEAST_LIKENESS = 0.3, 0.6
+"""At the click, and at the end of the reach."""
 _CLEAR = 0.75
 """The most that a place away from the peak may score, as a share of it."""
-LOG=[]
+
 
 def snap_point(
     transform: Transform,
@@ -121,8 +122,8 @@ class _Patch:
         peak = np.array(np.unravel_index(np.argmax(scores), scores.shape))
         away = np.linalg.norm(np.moveaxis(np.indices(scores.shape), 0, -1) - peak, axis=-1) > _PEAK_WIDTH[ndim]
         best = scores.max()
-        LOG.append((best,scores[away].max()/best))
-        if best < _LEAST_LIKENESS or scores[away].max() > _CLEAR * best or np.abs(peak - self._reach).max() == self._reach:
+        needed = np.interp(np.linalg.norm(peak - self._reach), [0, self._reach], _LEAST_LIKENESS)
+        if best < needed or scores[away].max() > _CLEAR * best or np.abs(peak - self._reach).max() == self._reach:
             return None
         before, after = (scores[tuple((peak + sign * np.eye(ndim, dtype=int)).T)] for sign in (-1, 1))
         shift = peak - self._reach + (after - before) / (2 * (2 * best - before - after) + 1e-12)
@@ -140,7 +141,7 @@ class _Patch:
 
 
 def _read(source: Source, corners: Floats, spacing: float) -> Picture:
-    window = source.window(corners)
+    window = window_of(source.grid, corners)
     assert window is not None  # It holds the click.
     picture = source.read(window, spacing)
     return shrink(picture, shape_at(picture.grid, spacing))

@@ -16,6 +16,7 @@ from napari_supple._compute.resampling.warp import _grid_to_use
 from napari_supple._compute.transforms.transform import Transform
 
 _PIXELS_PER_TILE = 2**22
+_EVENED, _KNOTS = 0.7, 17
 _FAINTEST_CHANNEL = 0.2
 """Of the strongest. A fainter one may be only noise, and is not raised to equal it."""
 
@@ -50,11 +51,6 @@ class Source:
     def grids(self) -> list[Grid]:
         return [self.grid.resized(level.shape[-self.grid.ndim :]) for level in self.levels]
 
-    def window(self, points: Floats) -> Grid | None:
-        """The box of pixels that holds `points`, as far as it is in the image."""
-        box = _box(self.grid, points)
-        return None if box is None else self.grid.region(box)
-
     def read(self, window: Grid, spacing: float, progress: Progress = silent, *, raw: bool = False) -> Picture:
         """`window`, with pixels merged as long as they stay within `spacing`. `raw` keeps the first channel's values."""
         allowed = 1.02 * np.maximum(spacing, self.grid.spacing)
@@ -82,6 +78,12 @@ def as_levels(name: str, image: ImageLike) -> list[ImageLike]:
     if len(set(map(len, shapes))) > 1 or (np.diff(shapes, axis=0) > 0).any():
         raise InputError(f"The levels of {name} must have the same axes, and go from fine to coarse; got {shapes}.")
     return levels
+
+
+def window_of(grid: Grid, points: Floats) -> Grid | None:
+    """The box of pixels that holds `points`, as far as it is in the image."""
+    box = _box(grid, points)
+    return None if box is None else grid.region(box)
 
 
 def _box(grid: Grid, points: Floats) -> list[slice] | None:
@@ -117,8 +119,7 @@ def _block_sums(image: ImageLike, factors: list[int], progress: Progress) -> Pix
 def _grey(channels: Pixels) -> Pixels:
     """The mean of the channels, each brought to a like spread."""
     channels[~np.isfinite(channels)] = np.nan
-    sample = channels.reshape(len(channels), -1)[:, :: max(1, channels[0].size // 50_000) | 1].astype(np.float64)
-    sample = sample[:, ~np.isnan(sample).any(axis=0)]
+    sample = _sample(channels)
     if not sample.size:
         return np.full(channels.shape[1:], np.nan, np.float32)
     spreads = sample.std(axis=1)
@@ -128,7 +129,22 @@ def _grey(channels: Pixels) -> Pixels:
         channel -= np.float32(mean)
         channel /= np.float32(spread)
         grey += channel
-    return grey
+    return _evened(grey) if grey.ndim == 2 else grey
+
+
+def _evened(grey: Pixels) -> Pixels:
+    """Partly equalised, so that a dark stain does not drown the fainter structure. Volumes do better without."""
+    sample = np.sort(_sample(grey[None])[0])
+    knots = np.unique(sample[np.linspace(0, len(sample) - 1, _KNOTS).astype(int)])
+    ranks = (np.searchsorted(sample, knots) + np.searchsorted(sample, knots, "right")) / len(sample) - 1
+    return np.asarray((1 - _EVENED) * grey + np.interp(grey, knots, _EVENED * 3**0.5 * ranks).astype(np.float32))
+
+
+def _sample(channels: Pixels) -> Floats:
+    """As (channels, N), without missing pixels."""
+    flat = channels.reshape(len(channels), -1)
+    sample = flat[:, np.random.default_rng(0).integers(flat.shape[1], size=min(flat.shape[1], 20_000))]
+    return np.asarray(sample[:, ~np.isnan(sample).any(axis=0)], np.float64)
 
 
 def sources_for(

@@ -20,7 +20,7 @@ from napari_supple._compute.transforms.lattice import Lattice
 _NEIGHBOURS = {2: 10, 3: 18}
 _STRAY = 6
 """Times the usual miss around it, by which a wrong match stands apart from them."""
-_BLOCK_SPLITS = 3
+_BLOCK_SPLITS = 5
 
 
 @dataclass(frozen=True, eq=False)

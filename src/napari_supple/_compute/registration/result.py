@@ -10,7 +10,7 @@ from napari_supple._compute.registration.search import Search
 from napari_supple._compute.registration.settings import RegistrationSettings
 from napari_supple._compute.transforms.transform import Transform
 
-_MOST_SHARED = 6
+_MOST_SHARED = 10
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
