@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from magicgui.widgets import CheckBox, Widget
 from napari.viewer import ViewerModel
 from qtpy.QtCore import QEvent, QSize, Qt
-from qtpy.QtWidgets import QBoxLayout, QFormLayout, QHBoxLayout, QLabel, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QBoxLayout, QFormLayout, QHBoxLayout, QLabel, QMenu, QScrollArea, QVBoxLayout, QWidget
 from superqt import QCollapsible
 
 from napari_supple._compute.core.errors import Cancelled, InputError
@@ -150,6 +150,9 @@ class Dock(QScrollArea):
             self.details.setText(run() or "")
         except (InputError, OSError) as error:
             self.complain(error)
+
+    def add_entry(self, menu: QMenu, text: str, run: Callable[[], str | None]) -> None:
+        menu.addAction(text).triggered.connect(lambda *_: self.attempt(run))
 
     def complain(self, error: BaseException) -> None:
         self.details.setText(str(error))

@@ -12,6 +12,11 @@ from napari_supple._gui.layer_adapter import PLACEMENT, Place, levels_of
 _MARK = "supple_result"
 
 
+_NOT_LOOKS = {
+    *PLACEMENT,
+    *("name", "metadata", "visible", "multiscale", "locked_data_level", "properties", "property_choices"),
+    *("plane", "depiction", "experimental_clipping_planes"),
+}
 _EDITS = "data", "paint", "features", *PLACEMENT[:-1]
 
 
@@ -23,19 +28,19 @@ def is_result(layer: Layer) -> bool:
     return _MARK in layer.metadata
 
 
+def look_of(layer: Layer) -> dict[str, Any]:
+    """The display settings and features that a result made from `layer` should start with."""
+    return {name: value for name, value in layer.as_layer_data_tuple()[1].items() if name not in _NOT_LOOKS}
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
-    """An Image layer as it was when a job started. Its results are named, placed and displayed after this."""
-
     layer: Image
-    name: str
-    place: Place
     display: dict[str, Any]
 
     @classmethod
     def of(cls, layer: Image) -> "Source":
-        settings = ["rgb", "contrast_limits", "gamma", "blending", "opacity", *["colormap"] * (not layer.rgb)]
-        return cls(layer, layer.name, Place.of(layer), {name: getattr(layer, name) for name in settings})
+        return cls(layer, look_of(layer))
 
 
 def insert_above(viewer: ViewerModel, layer: Layer, others: Sequence[Layer | None]) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_supple._compute.alignment.result import Alignment
 from napari_supple._compute.core.arrays import Floats
 from napari_supple._compute.core.grid import Grid
 from napari_supple._compute.core.wording import counted, numbered
@@ -63,6 +64,16 @@ def describe_registration(registration: Registration, names: Sequence[str] | Non
     if names is None:
         return lines
     return [_PAIR_LIST.sub(lambda found: _ROW.sub(lambda row: names[int(row[0])], found[0]), line) for line in lines]
+
+
+def describe_alignment(alignment: Alignment) -> list[str]:
+    """A headline, then notes."""
+    largest, unit = np.linalg.norm(alignment.shifts, axis=1).max(), unit_of(alignment.transforms[0].moving_grid)
+    return [
+        f"Aligned {counted(len(alignment.shifts), 'frame')} to frame {alignment.reference} by the {alignment.model} "
+        f"model. The largest shift is {rounded(largest)} {unit}.",
+        *alignment.notes,
+    ]
 
 
 def describe_embedding(result: EmbeddedStack) -> list[str]:

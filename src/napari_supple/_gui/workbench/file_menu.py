@@ -50,7 +50,7 @@ class FileMenu(QMenu):
         self.aboutToShow.connect(self.list_recoveries)
 
     def add(self, text: str, run: Callable[[], str | None], menu: QMenu | None = None) -> None:
-        (menu or self).addAction(text).triggered.connect(lambda *_: self._dock.attempt(run))
+        self._dock.add_entry(menu or self, text, run)
 
     def save(self) -> str | None:
         return self._save_to(self._sessions.path) if self._sessions.path else self._ask_to_save()
@@ -135,5 +135,5 @@ class FileMenu(QMenu):
 
         if (saved := self.save()) is None or self._sessions.path is None:
             return None
-        write = repeat.python if python else repeat.command
+        write = repeat.script if python else repeat.command
         return f"{saved} {copy_text(write('register', [self._sessions.path], {}))}"

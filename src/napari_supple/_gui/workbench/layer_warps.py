@@ -12,7 +12,8 @@ from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.grid import Grid
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.transforms.transform import Transform
-from napari_supple._gui.layer_adapter import PLACEMENT, Place, read_image
+from napari_supple._gui.layer_adapter import Place, read_image
+from napari_supple._gui.result_layers import look_of
 from napari_supple._workflows.warp_images import warp_image
 from napari_supple._workflows.warp_shapes import bendable
 
@@ -20,11 +21,6 @@ WARPABLE = Image, Labels, Points, Shapes
 Warped = tuple[Any, dict[str, Any]]
 """A layer's data and its other arguments."""
 
-_NOT_KEPT = {
-    *PLACEMENT,
-    *("name", "metadata", "visible", "multiscale", "locked_data_level", "properties", "property_choices"),
-    *("plane", "depiction", "experimental_clipping_planes"),
-}
 _PIECES_ACROSS = 150
 
 
@@ -45,7 +41,7 @@ def layer_warp(layer: Layer, axes: Sequence[int], route: Route, order: int) -> C
     if not len(layer.data):
         raise InputError(f"Layer '{layer.name}' is empty.")
     place = Place.of(layer)
-    arguments = {name: value for name, value in layer.as_layer_data_tuple()[1].items() if name not in _NOT_KEPT}
+    arguments = look_of(layer)
     arguments |= place.with_space_of(route.destination, axes).arguments() | {"name": f"{layer.name} warped"}
 
     if isinstance(layer, Image | Labels):

@@ -14,7 +14,7 @@ from superqt import QDoubleRangeSlider, QElidingLabel
 from napari_supple._gui.dock import text_label
 from napari_supple._gui.gl_guard import guard_removals
 from napari_supple._gui.layer_adapter import Place, levels_of
-from napari_supple._gui.result_layers import Source
+from napari_supple._gui.result_layers import look_of
 from napari_supple._gui.workbench.actions import button_for
 from napari_supple._gui.workbench.view import View, matching_zoom
 from napari_supple._workflows.workbench.bench import Workbench
@@ -33,7 +33,7 @@ class Pane(QWidget):
         self.image = self.viewer.add_image(
             list(levels) if source.multiscale else levels[0],
             multiscale=source.multiscale,
-            **Source.of(source).display | {"opacity": 1},
+            **look_of(source) | {"opacity": 1},
             **Place.of(source).arguments(),
         )
         self.view = View(self, bench, self.viewer, on_failure)
