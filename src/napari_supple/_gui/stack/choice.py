@@ -107,7 +107,11 @@ class StackChoice:
         if region is None:
             return None
         whole, place = shape[: layer.ndim], Place.of(layer)
-        if isinstance(region, Labels) and levels_of(region)[0].shape == whole and np.allclose(Place.of(region).into(place), np.eye(layer.ndim + 1)):
+        if (
+            isinstance(region, Labels)
+            and levels_of(region)[0].shape == whole
+            and np.allclose(Place.of(region).into(place), np.eye(layer.ndim + 1))
+        ):
             mask = np.asarray(np.any(levels_of(region)[0], axis=axis))
         elif axis < layer.ndim - 2:
             plane = layer.ndim - 2, layer.ndim - 1

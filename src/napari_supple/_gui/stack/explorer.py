@@ -120,7 +120,7 @@ class Explorer(QWidget):
 
     def _show(self, layers: StackLayers, layout: dict[str, object], found: Exploration, *, afresh: bool) -> None:
         if self.layers and self.layers is not layers:
-            self.layers.release_slider()
+            self.layers.step_aside()
         self.found = self._unturned = found
         self.layers, self._laid_out = layers, layout
         with self.options.degrees.changed.blocked():

@@ -46,6 +46,12 @@ class StackLayers:
                 return -1 if frames is None else int(frames[index])
         return index
 
+    def step_aside(self) -> None:
+        """For another stack, whose points would lie on these."""
+        self.release_slider()
+        if self.points is not None and self.points.visible:
+            self.points.visible = False
+
     def release_slider(self, _: object = None) -> None:
         if self._series:
             self._series[0].events.visible.disconnect(self.release_slider)

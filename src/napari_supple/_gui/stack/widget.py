@@ -21,7 +21,7 @@ class StackWidget(Dock):
         super().__init__(napari_viewer, "Embed")
         self.choice = StackChoice(self.viewer)
         self._jobs = [self.job]
-        self.explorer = Explorer(self.viewer, self.choice, self.job, self.say, self.attempt)
+        self.explorer = Explorer(self.viewer, self.choice, self.job, self.say, self._carry_out)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.explorer, "Explore")
         panel = QWidget()
@@ -45,11 +45,11 @@ class StackWidget(Dock):
     def new_job(self, text: str, start: Callable[[], object]) -> JobControls:
         """A run button and bar for another tab. `start` may raise `InputError`, and closing the dock cancels."""
         job = JobControls(text, self._report_failure)
-        job.run_button.clicked.connect(lambda: self.attempt(start))
+        job.run_button.clicked.connect(lambda: self._carry_out(start))
         self._jobs.append(job)
         return job
 
-    def attempt(self, action: Callable[[], object]) -> None:
+    def _carry_out(self, action: Callable[[], object]) -> None:
         """Do `action`, and explain in the dock if it refuses."""
         try:
             action()
