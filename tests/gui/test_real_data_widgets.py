@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks import real_data
-from napari_supple._gui.stack_widget import StackWidget
+from napari_supple._gui.stack.widget import StackWidget
 from napari_supple._gui.workbench.widget import RegisterWidget
 from tests.mouse import User
 

@@ -35,6 +35,11 @@ def test_silhouettes_come_from_labels_grey_values_or_colour(rng):
     np.testing.assert_array_equal(image_distances(BIRD, metric="hausdorff", threshold=124.5), expected)
 
 
+def test_frames_of_one_pixel_have_an_outline():
+    distances = image_distances(np.array([1, 0, 1], bool).reshape(3, 1, 1), metric="hausdorff-outline")
+    np.testing.assert_array_equal(distances[0], [0, np.nan, 0])
+
+
 def test_noise_leaves_no_specks(rng):
     shapes = ndimage.binary_dilation(SHAPES, iterations=2, axes=(1, 2))
     noisy = image_distances(shapes + rng.normal(0, 0.2, shapes.shape), metric="hausdorff")

@@ -83,7 +83,7 @@ class Silhouettes:
 
 def outlines(shapes: Flags) -> Flags:
     """The pixels of each shape that share a face with its outside, or with the frame's edge."""
-    inner = shapes.copy()
+    inner = shapes & (shapes[0].size > 1)
     for axis in range(1, shapes.ndim):
         if shapes.shape[axis] > 1:
             kept, whole = np.moveaxis(inner, axis, 0), np.moveaxis(shapes, axis, 0)
