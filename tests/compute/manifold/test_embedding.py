@@ -117,7 +117,7 @@ def test_precomputed_distances():
 
 
 def test_a_loop_that_too_few_neighbours_cut_open_is_reported(rng):
-    angles = np.tile(np.linspace(0, 5.9, 30), 5) + rng.normal(0, 0.04, 150)
+    angles = np.tile(np.linspace(0, 5.8, 30), 5) + rng.normal(0, 0.04, 150)
     torn = embed_stack(np.column_stack([np.cos(angles), np.sin(angles)]))
     assert has_note(torn, "torn after frames 29, 59")
     closed = torn.refit(n_neighbors=25)

@@ -112,9 +112,9 @@ def lay_out(comparison: Comparison, settings: EmbeddingSettings, progress: Progr
 
 
 def _cuts(widest: Floats, linear: Floats) -> Indices:
-    """The steps in time that cross the whole layout, though the image changes no more than usual."""
+    """The steps in time that cross the whole layout, though the image changes little more than usual."""
     jumps, changes = np.abs(np.diff(widest)) / np.ptp(widest), np.linalg.norm(np.diff(linear, axis=0), axis=1)
-    return np.flatnonzero((jumps > 0.75) & (changes < 2 * np.median(changes)) & (np.median(jumps) < 0.15))
+    return np.flatnonzero((jumps > 0.75) & (changes < 3 * np.median(changes)) & (np.median(jumps) < 0.15))
 
 
 def _weights(matrix: Floats | None, scores: Floats, neighbors: Indices, progress: Progress) -> Floats:
