@@ -62,8 +62,12 @@ def test_a_lasso_gives_a_mean_and_a_sub_stack(viewer, embedded):
     user.press("Sub-stack")
     np.testing.assert_array_equal(viewer.layers["s sub-stack"].data, STACK[inside])
     assert (viewer.layers["s mean"].visible, viewer.layers["s sub-stack"].visible) == (False, True)
-    user.drag(user.spots(POINTS[[7]]))
+    assert viewer.dims.nsteps[0] == len(inside)
+    viewer.dims.set_current_step(0, 5)
+    np.testing.assert_allclose([user.scatter.marker.x(), user.scatter.marker.y()], POINTS[inside[5]])
+    user.drag(user.spots(POINTS[[110]]))
     assert not viewer.layers["s sub-stack"].visible
+    assert (viewer.dims.nsteps[0], viewer.dims.current_step[0]) == (120, 110)
 
 
 def test_a_line_gives_its_frames_in_order_and_a_point_its_image(viewer, embedded):

@@ -38,7 +38,7 @@ class ScratchRows:
 
     def __getitem__(self, index: Any) -> Pixels:
         frames, pixels = index if isinstance(index, tuple) else (index, slice(None))
-        numbers, span = np.arange(len(self))[frames].tolist(), range(self.shape[1])[pixels]
+        numbers, span = np.arange(len(self))[frames].tolist(), range(*pixels.indices(self.shape[1]))
         rows = np.empty((len(numbers), len(span)), self.dtype)
         with self._lock:
             for number, row in zip(numbers, rows.view(np.uint8), strict=True):

@@ -93,7 +93,9 @@ class Commands(QObject):
         )
 
     def match(self) -> None:
-        self._make(derived_stacks.matched, self._explorer.shown()[1].current_frame())
+        if (frame := self._explorer.shown()[1].current_frame()) < 0:
+            raise InputError("Click the dot of the frame to match to.")
+        self._make(derived_stacks.matched, frame)
 
     def place(self) -> None:
         found, other = self._explorer.shown()[0], self._options.other.value
@@ -162,6 +164,7 @@ class Commands(QObject):
 
         def show(derived: Derived) -> None:
             layers.show_derived(derived)
+            self._views.mark(layers.current_frame())
             self._explorer.say(*derived.summary)
 
         work: Callable[[Progress], Derived] = partial(maker, found, *arguments)

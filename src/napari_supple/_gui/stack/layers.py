@@ -8,7 +8,7 @@ from napari.layers import Image, Labels, Layer, Points
 from napari.utils.colormaps import AVAILABLE_COLORMAPS
 from napari.viewer import ViewerModel
 
-from napari_supple._compute.core.arrays import Floats
+from napari_supple._compute.core.arrays import Floats, Indices
 from napari_supple._compute.core.grid import apply_affine
 from napari_supple._gui.layer_adapter import Place, frame_at, position_of_frame
 from napari_supple._gui.result_layers import Source, show_result
@@ -28,13 +28,36 @@ class StackLayers:
         self.points: Layer | None = None
         self._results: dict[Layer, bool] = {}
         """For each image made, whether its frames are in step with the stack's."""
+        self._series: tuple[Layer, Indices | None] | None = None
+        """The result that the slider runs over, if its frames are not the stack's, and which of those they are."""
+        self._ranges: tuple[Any, Any] | None = None
+        """The slider's range before and after it was fitted to that result."""
 
     @property
     def is_open(self) -> bool:
         return self.layer in self.viewer.layers
 
     def current_frame(self) -> int:
-        return self._index(self.frame_axis) if self.is_open else -1
+        """The frame of the stack that is on show, or -1."""
+        index = self._index(self.frame_axis) if self.is_open else -1
+        if self._series and self._series[0] in self.viewer.layers:
+            series, frames = self._series
+            if 0 <= index < series.data.shape[self.frame_axis]:
+                return -1 if frames is None else int(frames[index])
+        return index
+
+    def step_aside(self) -> None:
+        """For another stack, whose points would lie on these."""
+        self.release_slider()
+        if self.points is not None and self.points.visible:
+            self.points.visible = False
+
+    def release_slider(self, _: object = None) -> None:
+        if self._series:
+            self._series[0].events.visible.disconnect(self.release_slider)
+        ranges, self._series, self._ranges = self._ranges, None, None
+        if ranges and self.is_open and self.viewer.dims.range[self._slider] == ranges[1]:
+            self.viewer.dims.set_range(self._slider, ranges[0])
 
     def go_to(self, frame: int) -> None:
         """Also hides the results that would cover that frame with another."""
@@ -96,19 +119,34 @@ class StackLayers:
                 if derived.blended
                 else Labels(image, **arguments)
             )
+        self.release_slider()
         shown = show_result(self.viewer, layer, [self.layer], above=[self.layer])
         self._results = {old: in_step for old, in_step in self._results.items() if old in self.viewer.layers}
         for old in self._results:
             if old.visible and old is not shown:
                 old.visible = False
         self._results[shown] = derived.in_step
-        if not derived.in_step and shown.ndim == self.layer.ndim:
+        if not derived.in_step and shown.ndim == self.layer.ndim and self.is_open:
+            self._series = shown, None if derived.blended else np.asarray(derived.metadata["frames"])
+            shown.events.visible.connect(self.release_slider)
             self._set_slider(0)
+            # So that playback loops over this result alone.
+            dims, ends = self.viewer.dims, sorted(map(self._position, (0, image.shape[self.frame_axis] - 1)))
+            if ends[0] < ends[1]:
+                before = dims.range[self._slider]
+                dims.set_range(self._slider, (*ends, before.step))
+                self._ranges = before, dims.range[self._slider]
+
+    @property
+    def _slider(self) -> int:
+        return int(self.viewer.dims.ndim - self.layer.ndim + self.frame_axis)
+
+    def _position(self, frame: int) -> float:
+        return position_of_frame(self.layer, self.viewer.layers.extent.units, self.frame_axis, frame)
 
     def _index(self, axis: int) -> int:
         return frame_at(self.layer, self.viewer.dims.point, self.viewer.layers.extent.units, axis)
 
     def _set_slider(self, frame: int) -> None:
         if self.is_open:
-            position = position_of_frame(self.layer, self.viewer.layers.extent.units, self.frame_axis, frame)
-            self.viewer.dims.set_point(self.viewer.dims.ndim - self.layer.ndim + self.frame_axis, position)
+            self.viewer.dims.set_point(self._slider, self._position(frame))
