@@ -9,6 +9,7 @@ from scipy.linalg import toeplitz
 from napari_supple._compute.core.arrays import Floats, Indices, Pixels
 from napari_supple._compute.core.grid import Grid
 
+_USUAL_SIDE = {2: 8, 3: 6}
 _MOST_PATCHES = {2: 1024, 3: 1500}
 _MARGIN = 3  # A stack that was moved before has a hard edge there, which snaps to whole pixels.
 # The correlation of white noise 0, 1, 2 and 3 pixels apart: after cubic sampling, and after a blur and linear sampling.
@@ -31,7 +32,7 @@ class Patches:
         self.blur, shape = 1 / 3 if sharp else 0.8, np.array(grid.shape)
         self.interior = np.zeros(grid.shape, bool)
         self.interior[*map(slice, margins := np.minimum(_MARGIN, shape // 32), shape - margins)] = True
-        self.counts = _counts(shape, grid.spacing / self.pixel, _MOST_PATCHES[len(axes)])
+        self.counts = _counts(shape, grid.spacing / self.pixel, len(axes))
         sides = shape // self.counts
         numbers, within = (np.indices(lengths).reshape(grid.ndim, -1).T for lengths in (self.counts, sides))
         corners = np.clip((numbers * shape + shape // 2) // self.counts - sides // 2, 0, shape - sides)
@@ -67,9 +68,10 @@ class Patches:
         return np.asarray(ndimage.uniform_filter(laid_out, size, mode="nearest").reshape(values.shape))
 
 
-def _counts(shape: Indices, spacing: Floats, most: int) -> tuple[int, ...]:
-    """Patches along each axis: about 8 pixels a side, fewer across thick slices, and more in a large frame."""
-    side = float(np.clip(shape.max() // 6, 6, 8))
+def _counts(shape: Indices, spacing: Floats, n_axes: int) -> tuple[int, ...]:
+    """Patches along each axis: 6 to 8 pixels a side, fewer across thick slices, and more in a large frame."""
+    side = float(np.clip(shape.max() // 6, 6, _USUAL_SIDE[n_axes]))
+    most = _MOST_PATCHES[n_axes]
     while (counts := np.maximum(np.round(shape / np.maximum(side / spacing, 4)), 1)).prod() > most:
         side += 1
     return tuple(counts.astype(int).tolist())
