@@ -18,9 +18,9 @@ _SIDES = ((-1, 0), (1, 0), (0, -1), (0, 1))
 
 def restore_events(frames: Floats, estimate: Floats, spectrum: Spectrum, workers: Workers) -> None:
     """`estimate` is changed in place."""
-    some = slice(None, None, max(len(frames) // 12, 1))
-    removed = frames[some] - estimate[some]
-    scales = [_Scale(width, spectrum, removed) for width in _WIDTHS]
+    some = np.arange(0, len(frames), max(len(frames) // 12, 1))
+    removed, jumps = frames[some] - estimate[some], estimate[some] - estimate[np.abs(some - 1) % len(frames)]
+    scales = [_Scale(width, spectrum, removed, jumps) for width in _WIDTHS]
     pixel_bar = _SURE_PIXEL * max(spectrum.after(np.ones(1)), _robust_sigma(removed))
 
     def restored(part: slice) -> list[tuple[int, Floats]]:
@@ -49,15 +49,17 @@ def _robust_sigma(values: Floats) -> float:
 class _Scale:
     """Looks for Gaussian spots of one width, on a grid as coarse as that allows.
 
-    It learns what is usual from a sample of what was `removed`.
+    It learns what is usual from a sample of what was `removed`, and of the estimate's `jumps` between frames.
     """
 
-    def __init__(self, width: float, spectrum: Spectrum, removed: Floats) -> None:
+    def __init__(self, width: float, spectrum: Spectrum, removed: Floats, jumps: Floats) -> None:
         self._width = width
         self._down, self._across = (self._spots(length) for length in removed.shape[1:])
         taps = np.exp(-(np.arange(-4 * width, 4 * width + 1) ** 2) / (2 * width**2))
-        self._noise = spectrum.after(taps / np.linalg.norm(taps))
-        self._sigma = max(0.8 * self._noise, _robust_sigma(self._blur(removed)))
+        noise = spectrum.after(taps / np.linalg.norm(taps))
+        self._sigma = max(0.8 * noise, _robust_sigma(self._blur(removed)))
+        usual = np.sort(np.abs(self._blur(jumps)), axis=0)[(len(jumps) - 1) * 3 // 4]
+        self._jump_bars = np.maximum(_SUDDEN * noise, 3.5 * usual)
 
     def _spots(self, length: int) -> Floats:
         distances = np.abs(np.arange(0, length, round(0.8 * self._width))[:, None] - np.arange(length)) / self._width
@@ -75,12 +77,14 @@ class _Scale:
         # A faint event counts only at its peak, so that little noise comes back with it.
         beside = [sizes.take(np.ravel_multi_index((rows + y, columns + x), sizes.shape, "clip")) for y, x in _SIDES]
         counts = sizes[rows, columns] >= np.minimum(np.max(beside, axis=0), _SURE + 1)
-        found, down, across = scores[rows, columns][counts], self._down[rows[counts]], self._across[columns[counts]]
+        rows, columns = rows[counts], columns[counts]
+        found, bars = scores[rows, columns], self._jump_bars[rows, columns]
+        down, across = self._down[rows], self._across[columns]
         # A spot that was half kept leaves too little to be sure of, but it stands out from the frames on both sides.
         sudden = np.arange(len(found) if sides else 0)
         for side in sides:
             jumps = np.sum(down[sudden] @ (frame - side) * across[sudden], axis=1)
-            sudden = sudden[np.sign(found[sudden]) * jumps > _SUDDEN * self._noise]
+            sudden = sudden[np.sign(found[sudden]) * jumps > bars[sudden]]
         is_event = np.abs(found) > _SURE
         is_event[sudden] = True
         if not is_event.any():

@@ -31,7 +31,7 @@ def noise_covariance(patches: list[Floats], doubt: float, *, from_one_frame: boo
     power, n_patches = _of_quiet_patches(powers, radius)
     power = _without_smooth_signal(power, frequencies)
     # Signal that fades slowly from mixture to mixture, as speckle does, is not gone from the best ones either.
-    leak = 1 + np.clip(3 * (doubt - 1.05), 0, 1) * np.clip(1.5 - 5 * radius, 0, 1)
+    leak = 1 + np.clip(2 * (doubt - 1.05), 0, 1) * np.clip(1.5 - 5 * radius, 0, 1)
     power = np.maximum(power / leak, np.minimum(power, power[(radius > 0.3) & (radius < 0.4)].mean()))
 
     def around_zero(spectrum: Floats) -> Floats:
