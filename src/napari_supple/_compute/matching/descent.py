@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_supple._compute.core.arrays import Floats
+from napari_supple._compute.core.arrays import Floats, Pixels
 from napari_supple._compute.core.grid import Grid
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.matching.evidence import evidence
 from napari_supple._compute.matching.field import Anchors, Field
 from napari_supple._compute.matching.filters import shape_at
 from napari_supple._compute.matching.levels import Level, correlations, odds_of
-from napari_supple._compute.matching.scores import cell_scores
+from napari_supple._compute.matching.scores import Box, cell_scores
 from napari_supple._compute.matching.sources import Picture
 from napari_supple._compute.transforms.transform import Transform
 
@@ -20,8 +20,8 @@ _FEWEST_PIXELS = {2: 6_000, 3: 12_000}
 _QUICK_PIXELS = {2: 300_000, 3: 500_000}
 _ALIKE = 0.6
 """Only pictures that correlate so well gain from levels beyond the quick ones. Serial sections do not."""
-_LEAST_EVIDENCE = 5.0, 3.0
-"""For the first level that is used, and for later ones."""
+_LEAST_EVIDENCE, _PROOF = (4.0, 3.0), (8.0, 4.5)
+"""To use a level, and to keep the result: of the first level that is used, and of a later one."""
 _REACH = {2: (5, 3, 2), 3: (3, 2, 2)}
 """Of the first search, the usual ones, and those of large levels, in the level's pixels."""
 _STIFFNESS = {2: (120.0, 25.0, 5.0), 3: (3.0, 2.0, 0.3)}
@@ -30,8 +30,7 @@ _SPREADS = 3.0, 2.0, 1.4, 1.0
 _CLICK_SPREAD = {2: 0.0045, 3: 0.018}
 """As a share of the picture's longest side."""
 _CLICK_WEIGHT = 10.0
-STAGE = "Matching the images"
-LOG = []
+"""Of a click, beside a cell of the picture."""
 
 @dataclass(frozen=True, eq=False)
 class Descent:
@@ -40,6 +39,8 @@ class Descent:
     transform: Transform
     level: Level
     polarity: float
+    unfitted: Pixels
+    """The moving picture at that level, described before the warp was fitted to it."""
     evidence: list[float]
     """Of each level that was used, before it was fitted."""
 
@@ -66,35 +67,52 @@ def descend(
     """`pictures` are the reference, the moving one and the mask. None if no level has anything to match."""
     grid = pictures[0].grid
     ndim, field, result, likeness = grid.ndim, Field.over(grid, start), None, 0.0
-    wanted = spacings(grid, finest)
+    wanted, used = spacings(grid, finest), list[float]()
     for done, spacing in enumerate(wanted):
-        progress(done, len(wanted) + 1, STAGE)
+        progress(done, len(wanted), "Matching the images")
         large = math.prod(shape_at(grid, spacing)) > _QUICK_PIXELS[ndim]
-        if large and result is not None and likeness < _ALIKE:
+        if large and used and likeness < _ALIKE:
             break
         level = Level(*pictures, spacing, zoom_of(start))
-        turns = 1 if large else 2
-        used = [] if result is None else result.evidence
-        for turn in range(turns):
-            first = not used and not turn
-            box, transform = level.box(_REACH[ndim][0 if first else 1 + large]), field.transform
-            moved = level.laid_over(transform)
-            alike = correlations(level.described, moved)
-            polarity = float(np.clip(alike[0] / max(alike[1:].mean(), 0.02), -1, 1))
-            moved[0] *= polarity
-            scores = cell_scores(level.described, moved, level.cell, box)
-            if not turn:
-                found = evidence(scores, box)
-                LOG.append((round(found,1),round(alike[0],2),round(alike[1:].mean(),2)))
-                if found < _LEAST_EVIDENCE[bool(used)]:
-                    break
-            spreads = tuple(spread for spread in _SPREADS if spread <= 0.7 * max(box.reach) or spread <= 1)
-            stiffness = _STIFFNESS[ndim][min(len(used) + (spacing == finest and not first), 2)] * (turns - turn)
-            anchors = _anchors(level, transform, clicks)
-            field = field.improved(odds_of(level.pooled(scores)), box, level.grid, level.cells, spreads, stiffness, anchors)
-            likeness = max(abs(alike[0]), alike[1:].mean())
-            result = Descent(field.transform, level, polarity, [*used, found])
-    return result
+        seen = _Look.of(level, field, _REACH[ndim][1 + large if used else 0])
+        if (found := evidence(seen.scores, seen.box)) < _LEAST_EVIDENCE[bool(used)]:
+            continue
+        unfitted, stiffness = seen.moved, _STIFFNESS[ndim][min(len(used) + (spacing == finest), 2)]
+        if not large:  # A stiffer round first, after which the cells' patches are compared less distorted.
+            field = seen.fit(field, 2 * stiffness, clicks)
+            seen = _Look.of(level, field, _REACH[ndim][1])
+        field, likeness = seen.fit(field, stiffness, clicks), seen.likeness
+        used.append(found)
+        result = Descent(field.transform, level, seen.polarity, unfitted, used)
+    return result if used and (used[0] >= _PROOF[0] or max(used[1:], default=0) >= _PROOF[1]) else None
+
+
+@dataclass(frozen=True, eq=False)
+class _Look:
+    """One comparison of a level's pictures under a warp."""
+
+    level: Level
+    box: Box
+    moved: Pixels
+    scores: Pixels
+    polarity: float
+    likeness: float
+
+    @classmethod
+    def of(cls, level: Level, field: Field, reach: int) -> "_Look":
+        box, moved = level.box(reach), level.laid_over(field.transform)
+        alike = correlations(level.described, moved)
+        # The detail counts as far as it agrees, or is reversed, throughout.
+        polarity = float(np.clip(alike[0] / max(alike[1:].mean(), 0.02), -1, 1))
+        moved[0] *= polarity
+        scores = cell_scores(level.described, moved, level.cell, box)
+        return cls(level, box, moved, scores, polarity, max(abs(alike[0]), alike[1:].mean()))
+
+    def fit(self, field: Field, stiffness: float, clicks: tuple[Floats, Floats]) -> Field:
+        level, odds = self.level, odds_of(self.level.pooled(self.scores))
+        spreads = tuple(spread for spread in _SPREADS if spread <= max(1, 0.7 * max(self.box.reach)))
+        anchors = _anchors(level, field.transform, clicks)
+        return field.improved(odds, self.box, level.grid, level.cells, spreads, stiffness, anchors)
 
 
 def _anchors(level: Level, transform: Transform, clicks: tuple[Floats, Floats]) -> Anchors:

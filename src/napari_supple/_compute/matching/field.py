@@ -12,7 +12,7 @@ from napari_supple._compute.registration.domain import lattice_for
 from napari_supple._compute.transforms.lattice import Lattice, Spline, apply_per_axis, basis
 from napari_supple._compute.transforms.transform import Transform
 
-_CELLS = {2: 32, 3: 20}
+_CELLS = {2: 32, 3: 24}
 _SOLVER_STEPS = 10
 _DAMPING = 0.1
 _TETHER = 1e-4

@@ -14,7 +14,7 @@ def blur(values: Pixels, sigma: float, ndim: int) -> Pixels:
     """A Gaussian along the first `ndim` axes, with zeros beyond the border."""
     from napari_supple._compute.matching.kernels import blur_lines
 
-    taps = np.exp(-0.5 * (np.arange(math.ceil(2.3 * sigma) + 1) / sigma) ** 2)
+    taps = np.exp(-0.5 * (np.arange(3 * max(1, round(0.75 * sigma)) + 1) / sigma) ** 2)
     taps = (taps / (2 * taps.sum() - 1)).astype(np.float32)
     values = np.ascontiguousarray(values, np.float32)
     for axis in range(ndim):

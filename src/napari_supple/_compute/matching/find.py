@@ -25,11 +25,10 @@ from napari_supple._compute.transforms.transform import Transform
 _PIXELS = {2: 150_000, 3: 300_000}
 _TRIED = 4
 _SURE = 5.0
-_LEAST_LEAD, _CLEAR_LEAD = 1.1, 1.5
+_LEAST_LEAD, _CLEAR_LEAD = 1.15, 1.7
 """Over any other placement: in the search, and in the search and the check together."""
 _LEAST_PADDING = 0.02
 _ADVICE = "Click a few pairs and refine them instead."
-LOG=[]
 
 def find_landmarks(
     reference_image: ImageLike,
@@ -115,17 +114,17 @@ def _clear_winner(reference: Picture, moving: Picture, progress: Progress) -> De
     for pose in poses:
         progress(len(descents), len(poses), "Checking the best placements")
         descents.append(descend(Transform(pose.matrix), (reference, moving, None), finest, (nothing, nothing), silent))
-        LOG.append((pose,descents[-1]))
     lone = len(spacings(reference.grid, finest)) == 1  # A small image has no finer detail, so more is asked of it.
     sureness = [0 if d is None else max(d.evidence[1:], default=lone * d.evidence[0] / 2) for d in descents]
     best = descents[first := int(np.argmax(sureness))]
     if best is None or sureness[first] < _SURE:
         raise InputError(f"No landmarks were found: at no rotation do the images clearly match. {_ADVICE}")
     for pose, rival, rival_sureness in zip(poses, descents, sureness, strict=True):
-        if rival is not None and not same_place(best.transform(probes), rival.transform(probes)):
-            leads = poses[first].score / pose.score, sureness[first] / max(rival_sureness, _SURE)
-            if leads[0] < _LEAST_LEAD or leads[0] * leads[1] < _CLEAR_LEAD:
-                raise InputError(f"No landmarks were found: the images match about as well in several ways. {_ADVICE}")
+        placed = Transform(pose.matrix) if rival is None else rival.transform
+        leads = poses[first].score / max(pose.score, 1e-9), sureness[first] / max(rival_sureness, _SURE)
+        close = leads[0] < _LEAST_LEAD or leads[0] * leads[1] < _CLEAR_LEAD
+        if close and not same_place(best.transform(probes), placed(probes)):
+            raise InputError(f"No landmarks were found: the images match about as well in several ways. {_ADVICE}")
     return best
 
 

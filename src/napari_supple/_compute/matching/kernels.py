@@ -11,22 +11,29 @@ _RUN = 1024
 
 @kernel
 def blur_lines(lines: Pixels, step: int, taps: Pixels, out: Pixels) -> None:
-    """Convolve each line with the even filter whose one side is `taps`, `step` values apart. Beyond it are zeros."""
-    length = lines.shape[1]
+    """Convolve each line with the even filter whose one side is `taps`, `step` values apart. Beyond it are zeros.
+
+    The taps after the first come in threes, which share one pass over the result.
+    """
+    length, margin = lines.shape[1], (len(taps) - 1) * step
+    padded = np.zeros(length + 2 * margin, np.float32)
+    middle = padded[margin:]
     for row in range(len(lines)):
-        line, result = lines[row], out[row]
+        line = lines[row]
+        for i in range(length):
+            middle[i] = line[i]
         for start in range(0, length, _RUN):
-            stop = min(start + _RUN, length)
-            source, target = line[start:stop], result[start:stop]
+            source, target = line[start:], out[row, start : start + _RUN]
+            own = taps[0]
             for i in range(len(target)):
-                target[i] = taps[0] * source[i]
-            for k in range(1 - len(taps), len(taps)):
-                shift, tap = k * step, taps[abs(k)]
-                low, high = max(start, -shift), min(stop, length - shift)
-                if k and low < high:
-                    source, target = line[low + shift : high + shift], result[low:high]
-                    for i in range(len(target)):
-                        target[i] += tap * source[i]
+                target[i] = own * source[i]
+            for k in range(1, len(taps), 3):
+                near, between, far = taps[k], taps[k + 1], taps[k + 2]
+                left, right = margin + start - k * step, margin + start + k * step
+                a, b, c = padded[left:], padded[left - step :], padded[left - 2 * step :]
+                d, e, f = padded[right:], padded[right + step :], padded[right + 2 * step :]
+                for i in range(len(target)):
+                    target[i] += near * (a[i] + d[i]) + between * (b[i] + e[i]) + far * (c[i] + f[i])
 
 
 @kernel

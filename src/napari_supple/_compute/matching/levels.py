@@ -7,7 +7,7 @@ import numpy as np
 from napari_supple._compute.core.arrays import Floats, Pixels
 from napari_supple._compute.matching.descriptors import describe
 from napari_supple._compute.matching.filters import blur, shape_at, shrink
-from napari_supple._compute.matching.scores import Box
+from napari_supple._compute.matching.scores import Box, cell_scores
 from napari_supple._compute.matching.sources import Picture
 from napari_supple._compute.resampling.warp import warp
 from napari_supple._compute.transforms.transform import Transform
@@ -51,6 +51,15 @@ class Level:
     def pooled(self, scores: Pixels, widen: float = 1) -> Pixels:
         """(N, shifts), from (*cells, shifts)."""
         return blur(scores, _WINDOW[self.grid.ndim] * widen, self.grid.ndim).reshape(-1, scores.shape[-1])
+
+    def likeness(self, moved: Pixels, widen: float) -> Pixels:
+        """Around each cell, about the correlation with the described moving picture."""
+        both, first, second = (
+            self.pooled(cell_scores(left, right, self.cell, self.box(0)), widen)[:, 0]
+            for left, right in ((self.described, moved), (self.described, self.described), (moved, moved))
+        )
+        power = (first + second) / 2
+        return np.asarray(both / (power + 0.02 * power.mean() + 1e-12))
 
 
 def odds_of(scores: Pixels) -> Pixels:

@@ -26,7 +26,7 @@ _CLIMBED = {2: 12, 3: 10}
 _CLIMB_STEPS = {2: (0.06, 0.03), 3: (0.2, 0.1, 0.05)}
 _LOOK = {"faint": 0.3, "background": 3.0}
 """So few pixels leave little room for a background, and an outline must not drown all else."""
-_SAME_POSE = 0.1
+_SAME_POSE, _SAME_START = 0.1, {2: 0.1, 3: 0.25}
 """As a share of the moving picture's diagonal, by which two poses may differ on average."""
 _STAGE = "Trying turns and scales"
 
@@ -90,7 +90,7 @@ def best_poses(reference: Picture, moving: Picture, progress: Progress) -> list[
     linears = [scale * turn for scale in _scales(reference.grid, moving.grid) for turn in turns]
     found: dict[int, Pose] = {}
     run_tasks(lambda n: found.update({n: wide.best_shift(linears[n])}), range(len(linears)), progress, _STAGE)
-    starts = _unlike([found.pop(n) for n in range(len(linears))], reference.grid, _CLIMBED[ndim])
+    starts = _unlike([found.pop(n) for n in range(len(linears))], reference.grid, _CLIMBED[ndim], _SAME_START[ndim])
     run_tasks(lambda n: found.update({n: close.climb(starts[n])}), range(len(starts)), progress, _STAGE)
     return _unlike([found[n] for n in range(len(starts))], reference.grid, len(starts))
 
@@ -101,15 +101,15 @@ def small_turns(ndim: int, angle: float) -> list[Floats]:
     return list(turns) if ndim == 3 else [turns[2, :2, :2]]
 
 
-def same_place(first: Floats, second: Floats) -> bool:
+def same_place(first: Floats, second: Floats, share: float = _SAME_POSE) -> bool:
     """Whether two maps put one spread of points in about the same places."""
-    return bool(np.linalg.norm(first - second, axis=1).mean() < _SAME_POSE * np.linalg.norm(np.ptp(first, axis=0)))
+    return bool(np.linalg.norm(first - second, axis=1).mean() < share * np.linalg.norm(np.ptp(first, axis=0)))
 
 
-def _unlike(poses: list[Pose], grid: Grid, count: int) -> list[Pose]:
+def _unlike(poses: list[Pose], grid: Grid, count: int, share: float = _SAME_POSE) -> list[Pose]:
     corners, kept = grid.corners(), list[Pose]()
     for pose in sorted(poses, key=lambda pose: -pose.score):
-        if not any(same_place(apply_affine(other.matrix, corners), apply_affine(pose.matrix, corners)) for other in kept):
+        if not any(same_place(apply_affine(other.matrix, corners), apply_affine(pose.matrix, corners), share) for other in kept):
             kept.append(pose)
             if len(kept) == count:
                 break

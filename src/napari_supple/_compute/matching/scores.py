@@ -47,7 +47,8 @@ def cell_scores(first: Pixels, second: Pixels, cell: tuple[int, ...], box: Box, 
     from napari_supple._compute.matching.kernels import correlate_cells
 
     counts = [length // size for length, size in zip(first.shape[1:], cell, strict=True)]
-    first, second = (np.pad(side, [(0, 0), *((reach, reach) for reach in box.reach)]) for side in (first, second))
+    if any(box.reach):
+        first, second = (np.pad(side, [(0, 0), *((reach, reach) for reach in box.reach)]) for side in (first, second))
     channel, *strides = (math.prod(first.shape[axis + 1 :]) for axis in range(first.ndim))
     shifts = box.shifts
     halves = np.where((shifts @ strides > 0)[:, None], shifts // 2, shifts + -shifts // 2)

@@ -4,7 +4,7 @@ import numpy as np
 
 from napari_supple._compute.core.arrays import Flags, Floats, Indices, Pixels
 from napari_supple._compute.matching.descent import Descent
-from napari_supple._compute.matching.levels import Level, odds_of
+from napari_supple._compute.matching.levels import odds_of
 from napari_supple._compute.matching.scores import cell_scores
 
 _MOST_MATCHES = {2: 700, 3: 1400}
@@ -15,10 +15,13 @@ _AGREE = 0.35
 _NEAR = 0.7
 _SURE = 0.15
 """The share of the variance along one axis that a cell's scores must remove."""
-_REGION = 2.5
-_ALIKE = 0.4
+_REGION, _WIDE_REGION = 2.5, 9
+_ALIKE = 0.45
 """Of the better regions' likeness. Below it, the pictures show different things there."""
+_BEYOND_CHANCE = 0.5
 _OWN = 1.5
+"""Undoes the shrinking of a cell's own shift towards the warp."""
+
 
 def select_matches(descent: Descent) -> tuple[Floats, Floats]:
     """Reference and moving points."""
@@ -35,7 +38,7 @@ def select_matches(descent: Descent) -> tuple[Floats, Floats]:
     shift, sure = np.mean(shifts, axis=0), np.min(sureness, axis=0)
     good = np.flatnonzero(
         (np.linalg.norm(shifts[0] - shifts[1], axis=1) < _AGREE) & (np.linalg.norm(shift, axis=1) < _NEAR) & (sure > _SURE)
-        & _in_common(level, moved)
+        & _in_common(descent, moved)
     )
     good = good[np.argsort(-sure[good], kind="stable")]
     reference = level.cells.to_world(np.column_stack(np.unravel_index(good, level.cells.shape)))
@@ -46,15 +49,17 @@ def select_matches(descent: Descent) -> tuple[Floats, Floats]:
     return reference[inside], moving[inside]
 
 
-def _in_common(level: Level, moved: Pixels) -> Flags:
-    """Cells whose region looks alike in both pictures. A supple warp finds chance matches anywhere."""
-    still, sides = level.box(0), (level.described, moved)
-    both, first, second = (
-        level.pooled(cell_scores(sides[i], sides[j], level.cell, still), _REGION)[:, 0] for i, j in ((0, 1), (0, 0), (1, 1))
-    )
-    power = (first + second) / 2
-    likeness = both / (power + 0.02 * power.mean() + 1e-12)
-    return np.asarray(likeness > _ALIKE * np.quantile(likeness[both >= both.mean()], 0.5))
+def _in_common(descent: Descent, moved: Pixels) -> Flags:
+    """Cells whose region shows the same thing in both pictures.
+
+    A supple warp finds chance matches anywhere, so a modest likeness counts only if it was there before the fit.
+    """
+    level = descent.level
+    before, after = level.likeness(descent.unfitted, _WIDE_REGION), level.likeness(moved, _REGION)
+    usual_before, usual_after = (np.median(values[values >= values.mean()]) for values in (before, after))
+    middles = [size * np.arange(count) + size // 2 for size, count in zip(level.cell, level.cells.shape, strict=True)]
+    shown = moved[(slice(None), *np.ix_(*middles))].any(axis=0).ravel()
+    return np.asarray(shown & (after > _ALIKE * usual_after) & ((before > _ALIKE * usual_before) | (after > _BEYOND_CHANCE)))
 
 
 def _spread_out(points: Floats, most: int) -> Indices:

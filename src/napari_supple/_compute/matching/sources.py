@@ -16,7 +16,7 @@ from napari_supple._compute.resampling.warp import _grid_to_use
 from napari_supple._compute.transforms.transform import Transform
 
 _PIXELS_PER_TILE = 2**22
-_EVENED, _KNOTS = 0.7, 17
+_EVENED, _KNOTS, _STEPS = 0.7, 17, 2**14
 _FAINTEST_CHANNEL = 0.2
 """Of the strongest. A fainter one may be only noise, and is not raised to equal it."""
 
@@ -135,9 +135,13 @@ def _grey(channels: Pixels) -> Pixels:
 def _evened(grey: Pixels) -> Pixels:
     """Partly equalised, so that a dark stain does not drown the fainter structure. Volumes do better without."""
     sample = np.sort(_sample(grey[None])[0])
-    knots = np.unique(sample[np.linspace(0, len(sample) - 1, _KNOTS).astype(int)])
+    knots = np.unique(sample[(np.linspace(0.005, 0.995, _KNOTS) * len(sample)).astype(int)])
     ranks = (np.searchsorted(sample, knots) + np.searchsorted(sample, knots, "right")) / len(sample) - 1
-    return np.asarray((1 - _EVENED) * grey + np.interp(grey, knots, _EVENED * 3**0.5 * ranks).astype(np.float32))
+    if len(knots) == 1:
+        return grey
+    table = np.interp(np.linspace(knots[0], knots[-1], _STEPS + 1), knots, _EVENED * 3**0.5 * ranks).astype(np.float32)
+    steps = (np.fmin(np.fmax(grey, float(knots[0])), float(knots[-1])) - float(knots[0])) * float(_STEPS / np.ptp(knots))
+    return np.asarray((1 - _EVENED) * grey + table.take(steps.astype(np.intp), mode="clip"))
 
 
 def _sample(channels: Pixels) -> Floats:

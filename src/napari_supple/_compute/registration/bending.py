@@ -44,6 +44,10 @@ def bending_modes(cells: tuple[int, ...]) -> tuple[tuple[Floats, ...], Floats]:
     return modes, energy
 
 
+def _row_products(first: Floats, second: Floats) -> Floats:
+    return np.reshape(first[:, :, None] * second[:, None], (len(first), -1))
+
+
 class Bending:
     """The splines of least bending energy through given forces at `points`."""
 
@@ -72,8 +76,10 @@ class Bending:
 
     def coefficients(self, forces: Floats) -> Floats:
         """Control values, (*lattice.shape, K), for (N, K) forces."""
-        amplitudes = np.concatenate([self._features(chunk) @ forces for chunk in self._chunks])
-        return apply_per_axis(self._modes, amplitudes.reshape(*self.lattice.shape, -1) * self._ease[..., None])
+        *leading, last = self._at_points
+        left = reduce(_row_products, leading)
+        amplitudes = (left.T @ _row_products(last, forces)).reshape(*self.lattice.shape, -1)
+        return apply_per_axis(self._modes, amplitudes * self._ease[..., None] ** 2)
 
     def kernel_on(self, grid: Grid) -> Floats:
         """Like `kernel`, with a row for each pixel of a `grid` that lies along the lattice's axes."""

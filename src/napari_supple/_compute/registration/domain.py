@@ -10,13 +10,14 @@ from napari_supple._compute.registration.pairs import usual_gap
 from napari_supple._compute.transforms.lattice import Lattice
 
 _USUAL_CELLS = {2: 32, 3: 16}
+_CELLS_FOR_MATCHES = {2: 32, 3: 24}
 MOST_CELLS = {2: 256, 3: 32}
 _PROBES_PER_AXIS = {2: 32, 3: 12}
 _MARGIN_WITHOUT_IMAGE = 0.15
 _FURTHEST_STRAY = 3
 
 
-def lattice_for(points: Floats, grid: Grid | None, cells: int | None) -> Lattice:
+def lattice_for(points: Floats, grid: Grid | None, cells: int | None, *, matched: bool = False) -> Lattice:
     """Cubic cells over the image and the points, along the image's axes. `cells` counts the longest side."""
     ndim = points.shape[1]
     frame = np.eye(ndim) if grid is None else grid.frame
@@ -35,11 +36,11 @@ def lattice_for(points: Floats, grid: Grid | None, cells: int | None) -> Lattice
         low, high = np.minimum(low, first), np.maximum(high, last)
     side = (high - low).max()
     if cells is None:
-        cells = _USUAL_CELLS[ndim]
+        cells = (_CELLS_FOR_MATCHES if matched else _USUAL_CELLS)[ndim]
         # Points huddled on parts of a slide need cells that can tell them apart.
         gap = usual_gap(points)
         while side / cells > 2 * gap and cells < MOST_CELLS[ndim]:
-            cells *= 2
+            cells = min(2 * cells, MOST_CELLS[ndim])
     size = side / cells
     counts = [max(1, math.ceil(length / size - 1e-6)) for length in high - low]
     start = (low + high) / (2 * size) - np.divide(counts, 2)

@@ -91,6 +91,8 @@ def about_result(pairs: Pairs, suspects: Flags, weights: Floats, transform: Tran
     rejected = np.count_nonzero(pairs.automatic & (weights == 0))
     if rejected > _USUAL_REJECTS * np.count_nonzero(pairs.automatic):
         yield f"Left out for disagreeing with their neighbours: {counted(rejected, 'automatic pair')}."
+    if pairs.automatic.all():
+        yield "No clicked pair checks the matches, so the expected error only shows how well they agree. Add a few."
     if folded > 0:
         yield f"The warp folds over in {max(folded, 0.001):.1%} of the image. Check the pairs with the largest errors."
     if transform.mirrors:

@@ -29,10 +29,12 @@ _STIFFEST = 1e5
 _ROUGH = 0.02
 _WILD = 0.1
 """A click that misses by less than the first share of the extent is never a suspect, and by more than this always."""
-_SUSPECT = 6
+_SUSPECT = 7.5
 """Times the median miss."""
 _INDEPENDENT_MATCHES = 50
 _CLEAR_GAIN = 3
+"""In log odds, to which the matches add as if they were fewer, since neighbours share their errors."""
+_HALVINGS = 5
 
 
 def has_enough_matches(pairs: Pairs) -> bool:
@@ -40,11 +42,9 @@ def has_enough_matches(pairs: Pairs) -> bool:
     matches = pairs.reference[pairs.automatic]
     if len(matches) < FEWEST_MATCHES or len(pairs) - len(matches) > _MOST_CLICKS:
         return False
-    return bool(np.linalg.svd(matches - matches.mean(axis=0), compute_uv=False)[-1] > 0.02 * _spread(pairs.reference))
-
-
-def _spread(points: Floats) -> float:
-    return float(np.linalg.norm(points - points.mean(axis=0), ord=2))
+    _, spreads, axes = np.linalg.svd(matches - matches.mean(axis=0), full_matrices=False)
+    sizes = np.ptp(pairs.reference @ axes.T, axis=0)  # In a thin volume the clicks are as flat as the matches.
+    return bool(np.all((spreads > 0.02 * spreads[0]) | (sizes < 0.1 * sizes[0])) and spreads[0] > 0)
 
 
 def fit_with_matches(
@@ -61,7 +61,7 @@ def fit_with_matches(
     found = found[np.lexsort((*pairs.moving[found].T, *pairs.reference[found].T))]  # An order that no click changes.
     matches = fit_matches(
         np.stack([pairs.reference[found], pairs.moving[found]]),
-        lattice_for(pairs.reference, grids[0], settings.cells),
+        lattice_for(pairs.reference, grids[0], settings.cells, matched=True),
         grids,
         robust=settings.robust,
         squared=settings.squared,
@@ -90,7 +90,9 @@ def fit_with_matches(
         errors[clicked], freedom = np.linalg.norm(pull.held_out, axis=1), pull.degrees_of_freedom
     else:
         transform = Transform(*matches.splines.at(chosen), *grids)
-    errors[found] = np.linalg.norm(smoother.held_out_together(chosen, matches.blocks), axis=1)
+    # With no click to check the matches, more of them are held out at a time.
+    blocks = matches.blocks(_HALVINGS if clicked.any() else _HALVINGS - 1)
+    errors[found] = np.linalg.norm(smoother.held_out_together(chosen, blocks), axis=1)
     progress(1, 1, "Fitting the matches")
 
     if model != "ffd" or (settings.criterion != "leave-one-out" and fixed is None):

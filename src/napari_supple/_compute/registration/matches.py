@@ -20,7 +20,6 @@ from napari_supple._compute.transforms.lattice import Lattice
 _NEIGHBOURS = {2: 10, 3: 18}
 _STRAY = 6
 """Times the usual miss around it, by which a wrong match stands apart from them."""
-_BLOCK_SPLITS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +27,14 @@ class Matches:
     splines: SplineFit
     search: Search
     strays: Flags
-    blocks: list[Indices]
-    """Compact groups of the matches in use."""
+
+    def blocks(self, halvings: int) -> list[Indices]:
+        """Compact groups of the matches in use."""
+        points, blocks = self.splines.model.affine.pairs.reference, [np.flatnonzero(self.splines.smoother.weights)]
+        for _ in range(halvings):
+            ordered = [rows[np.argsort(points[rows, points[rows].std(axis=0).argmax()], kind="stable")] for rows in blocks]
+            blocks = [half for rows in ordered for half in np.array_split(rows, min(2, len(rows)))]
+        return blocks
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ def _fit(job: _Job) -> Matches:
     splines = SplineModel(affine, Lattice(job.cells, np.frombuffer(job.from_world).reshape(ndim + 1, -1))).fit(weights)
     scorer = leave_one_out(splines.smoother, weights, squared=job.squared)
     found = search_splines(splines, scorer, job.grids[0], job.flow_step or pixel, job.walk, silent)
-    return Matches(splines, found, strays, _blocks(reference, np.flatnonzero(weights)))
+    return Matches(splines, found, strays)
 
 
 def _strays(affine: GlobalModel, pixel: float) -> Flags:
@@ -88,11 +93,3 @@ def _strays(affine: GlobalModel, pixel: float) -> Flags:
         misses = np.linalg.norm(shifts - planes[:, 0], axis=1)
     usual = np.maximum(np.median(misses[near], axis=1), np.median(misses))
     return np.asarray(misses > np.maximum(_STRAY * usual, pixel))
-
-
-def _blocks(points: Floats, rows: Indices) -> list[Indices]:
-    blocks = [rows]
-    for _ in range(_BLOCK_SPLITS):
-        ordered = (block[np.argsort(points[block, np.argmax(points[block].std(axis=0))], kind="stable")] for block in blocks)
-        blocks = [half for block in ordered for half in np.array_split(block, min(2, len(block)))]
-    return blocks

@@ -11,6 +11,7 @@ from napari_supple._compute.registration.settings import RegistrationSettings
 from napari_supple._compute.transforms.transform import Transform
 
 _MOST_SHARED = 10
+"""Times the error that matches show among themselves. On serial sections the true error is up to about this."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
