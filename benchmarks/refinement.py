@@ -37,7 +37,7 @@ class Case:
         return {"reference_grid": self.reference_grid, "moving_grid": self.moving_grid}
 
     def clicks(self, seed, noise=0):
-        """Rows that are each furthest from those before, after a random first, and their points with noise in pixels."""
+        """A random row, then those furthest from all before, and their points with `noise` in pixels."""
         rng, points = np.random.default_rng(seed), self.reference_points
         rows = [rng.integers(len(points))]
         while len(rows) < self.n_clicks:
@@ -87,13 +87,24 @@ def _spline_given_all(case):
 
 
 def refined_error():
-    columns = "Spline", "Spline, all other landmarks", "Refined", "Over spline", "Worst over unrefined", "Stated over true"
+    columns = (
+        "Spline",
+        "Spline, all other landmarks",
+        "Refined",
+        "Over spline",
+        "Worst over unrefined",
+        "Stated over true",
+    )
     table(f"Mean error from spread clicks, {len(_SEEDS)} draws of them", "Images", "Click noise", *columns)
     for name, cases, unit in SETS:
         cases = list(cases())
         landed = [_spline_given_all(case) for case in cases]
         given_all = np.mean(
-            [case.error(lambda _, at=at: at, case.clicks(s)[0]) for case, at in zip(cases, landed, strict=True) for s in _SEEDS]
+            [
+                case.error(lambda _, at=at: at, case.clicks(s)[0])
+                for case, at in zip(cases, landed, strict=True)
+                for s in _SEEDS
+            ]
         )
         for noise in (0, 3):
             trials = [trial(case, seed, noise) for case in cases for seed in _SEEDS]
@@ -104,8 +115,16 @@ def refined_error():
 
 
 def refined_beside_elastix(sets=SETS[:2]):
-    """elastix runs once a pair, with the quicker of two settings; a bending penalty gains about 4% for 2-3x the time."""
-    table("Refinement beside elastix's B-spline", "Images", "Supple", "elastix", "Supple takes", "elastix takes", "Speed-up")
+    """elastix runs once a pair, without the bending penalty that would more than double its time."""
+    table(
+        "Refinement beside elastix's B-spline",
+        "Images",
+        "Supple",
+        "elastix",
+        "Supple takes",
+        "elastix takes",
+        "Speed-up",
+    )
     for name, cases, unit in sets:
         results = []
         for case in cases():
@@ -129,7 +148,9 @@ def _turned(case, rng):
     grid, ndim = case.moving_grid, case.moving_grid.ndim
     turn = np.linalg.qr(rng.normal(size=(ndim, ndim)))[0] * rng.choice([-1, 1], ndim)
     corners, spacing = grid.corners() @ turn.T, grid.spacing.mean()
-    canvas = Grid((np.ptp(corners, axis=0) / spacing).astype(int).tolist(), spacing, corners.min(axis=0), unit=grid.unit)
+    canvas = Grid(
+        (np.ptp(corners, axis=0) / spacing).astype(int).tolist(), spacing, corners.min(axis=0), unit=grid.unit
+    )
     fill = rng.choice([case.moving_image.min(), case.moving_image.max()])
     back = Transform(affine_from(turn.T, np.zeros(ndim)))
     image = warp(case.moving_image, back, reference_grid=canvas, moving_grid=grid, cval=fill)
@@ -164,7 +185,10 @@ def editing_speed():
             register_landmarks(reference, moving, **options)
 
         for edit, rows in (("a click", 0), ("a match", 9)):
-            row(f"Refit {count} matches in {ndim}D after moving {edit}", milliseconds(seconds(lambda rows=rows: refit(rows), 3)))
+            row(
+                f"Refit {count} matches in {ndim}D after moving {edit}",
+                milliseconds(seconds(lambda rows=rows: refit(rows), 3)),
+            )
     for name, cases, _ in SETS[:2]:
         case = next(cases())
         clicks = case.clicks(0)[1]

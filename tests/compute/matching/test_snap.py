@@ -9,7 +9,9 @@ from tests.compute.matching.scenes import Scene, Watched, texture
 from tests.landmarks import distances
 
 
-@pytest.mark.parametrize(("shape", "turn", "scale"), [((200, 220), 0, 1), ((200, 220), 0.35, 1.2), ((50, 50, 50), 0.25, 1)])
+@pytest.mark.parametrize(
+    ("shape", "turn", "scale"), [((200, 220), 0, 1), ((200, 220), 0.35, 1.2), ((50, 50, 50), 0.25, 1)]
+)
 def test_a_rough_click_snaps_even_under_a_poor_transform(rng, shape, turn, scale):
     scene = Scene.bent(shape, 1, scale * small_turns(len(shape), turn)[0])
     for point in rng.uniform(0.35, 0.65, (4, len(shape))) * shape:

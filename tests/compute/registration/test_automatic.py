@@ -49,7 +49,9 @@ def test_adding_the_clicks_gives_the_fit_to_all_pairs_at_once(n_pinned, regulari
     model = spline_model.SplineModel(GlobalModel("affine", pairs), lattice_for(reference, GRID, cells))
     fits = model.fit(result.weights[np.argsort(pairs.pair_of_row)], pairs.pinned)
     direct = Transform(*fits.at(result.regularization))
-    assert distances(result.transform(reference), direct(reference)).max() < (0.01 if regularization == np.inf else 1e-5)
+    assert distances(result.transform(reference), direct(reference)).max() < (
+        0.01 if regularization == np.inf else 1e-5
+    )
     held_out = np.linalg.norm(fits.smoother.held_out(np.array([result.regularization]))[0], axis=0)
     np.testing.assert_allclose(result.held_out_errors[:8], held_out[pairs.pair_of_row[:8]], rtol=1e-2)
     assert distances(result.transform(reference), moving)[:n_pinned].max(initial=0) < 1e-5
@@ -99,11 +101,19 @@ def test_moving_a_click_needs_no_new_decomposition(monkeypatch):
     first = register_landmarks(reference, moving, automatic=automatic, reference_grid=GRID)
     monkeypatch.setattr(decomposition, "_over_points", None)
     reference[0] += 3
-    second = register_landmarks(reference[::-1], moving[::-1], automatic=automatic[::-1], reference_grid=GRID, pinned=[307])
-    assert distances(second.transform(reference[0]), moving[0]) < 1e-6 < distances(first.transform(reference[0]), moving[0])
+    second = register_landmarks(
+        reference[::-1], moving[::-1], automatic=automatic[::-1], reference_grid=GRID, pinned=[307]
+    )
+    assert (
+        distances(second.transform(reference[0]), moving[0])
+        < 1e-6
+        < distances(first.transform(reference[0]), moving[0])
+    )
 
 
-@pytest.mark.parametrize("options", [{"model": "affine"}, {"model": "rigid"}, {"criterion": "v-fold"}, {"robust": False}])
+@pytest.mark.parametrize(
+    "options", [{"model": "affine"}, {"model": "rigid"}, {"criterion": "v-fold"}, {"robust": False}]
+)
 def test_other_options_work_with_matches(options):
     reference, moving, automatic = mixed()
     result = register_landmarks(reference, moving, automatic=automatic, **options)
@@ -122,7 +132,11 @@ def test_a_few_matches_are_ordinary_pairs_and_unknown_rows_are_refused():
 @pytest.mark.parametrize("n_pinned", [0, 2, 6])
 def test_solving_over_features_equals_solving_over_points(rng, n_pinned):
     features, free, targets = rng.normal(size=(12, 40)), rng.normal(size=(40, 3)), rng.normal(size=(40, 2))
-    weights, pinned, values = rng.uniform(0.2, 1, 40) * (np.arange(40) < 38), np.arange(40) < n_pinned, np.array([0.1, 7])
+    weights, pinned, values = (
+        rng.uniform(0.2, 1, 40) * (np.arange(40) < 38),
+        np.arange(40) < n_pinned,
+        np.array([0.1, 7]),
+    )
     slow, quick = (
         Smoother(kernel, free, targets, weights, pinned=pinned)
         for kernel in (features.T @ features, decomposition.Factored(features))
@@ -134,7 +148,9 @@ def test_solving_over_features_equals_solving_over_points(rng, n_pinned):
         group = np.arange(5)
         without = Smoother(features.T @ features, free, targets, weights * (np.arange(40) >= 5))
         for smoother in (slow, quick):
-            np.testing.assert_allclose(smoother.held_out_together(7, [group])[group], without.held_out(values)[1].T[group], atol=1e-8)
+            np.testing.assert_allclose(
+                smoother.held_out_together(7, [group])[group], without.held_out(values)[1].T[group], atol=1e-8
+            )
 
 
 def test_many_clicks_fit_alike_over_modes_and_over_pairs(monkeypatch):

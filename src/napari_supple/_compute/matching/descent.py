@@ -32,6 +32,7 @@ _CLICK_SPREAD = {2: 0.0045, 3: 0.018}
 _CLICK_WEIGHT = 10.0
 """Of a click, beside a cell of the picture."""
 
+
 @dataclass(frozen=True, eq=False)
 class Descent:
     """The warp, the finest level that had anything to match, and the sign of its detail's correlation."""
@@ -39,6 +40,7 @@ class Descent:
     transform: Transform
     level: Level
     polarity: float
+    likeness: float
     unfitted: Pixels
     """The moving picture at that level, described before the warp was fitted to it."""
     evidence: list[float]
@@ -83,7 +85,7 @@ def descend(
             seen = _Look.of(level, field, _REACH[ndim][1])
         field, likeness = seen.fit(field, stiffness, clicks), seen.likeness
         used.append(found)
-        result = Descent(field.transform, level, seen.polarity, unfitted, used)
+        result = Descent(field.transform, level, seen.polarity, likeness, unfitted, used)
     return result if used and (used[0] >= _PROOF[0] or max(used[1:], default=0) >= _PROOF[1]) else None
 
 
@@ -117,7 +119,11 @@ class _Look:
 
 def _anchors(level: Level, transform: Transform, clicks: tuple[Floats, Floats]) -> Anchors:
     reference, moving = (points[level.cells.contains(clicks[0])] for points in clicks)
-    cells = np.ravel_multi_index(tuple(np.rint(level.cells.to_index(reference)).astype(int).T), level.cells.shape, "clip")
-    shifts = np.linalg.solve(transform.matrix[:-1, :-1] @ level.grid.affine[:-1, :-1], (moving - transform(reference)).T)
+    cells = np.ravel_multi_index(
+        tuple(np.rint(level.cells.to_index(reference)).astype(int).T), level.cells.shape, "clip"
+    )
+    shifts = np.linalg.solve(
+        transform.matrix[:-1, :-1] @ level.grid.affine[:-1, :-1], (moving - transform(reference)).T
+    )
     side = max(level.grid.spacing * level.grid.shape)
     return Anchors(cells, shifts, _CLICK_SPREAD[level.grid.ndim] * side / level.spacing, _CLICK_WEIGHT)

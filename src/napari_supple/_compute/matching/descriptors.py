@@ -26,14 +26,14 @@ def describe(pixels: Pixels, *, faint: float | None = None, background: float | 
     """(channels, *shape) float32, for pixels of about unit spread with NaN where there are none."""
     ndim, present = pixels.ndim, ~np.isnan(pixels)
     faint, width = faint or _FAINT[ndim], background or _BACKGROUND[ndim]
-    inside, count = present.astype(np.float32), max(1, np.count_nonzero(present))
+    inside, count = present.astype(np.float32), max(1, int(np.count_nonzero(present)))
     cover = np.maximum(blur(inside, width, ndim), 1e-3)
 
     def around(values: Pixels) -> Pixels:
         return np.asarray(blur(values, width, ndim) / cover)
 
     def usual(power: Pixels) -> Pixels:
-        return around(power) + np.float32(faint**2 * float(power.sum()) / count + _ROUNDING)
+        return np.asarray(around(power) + np.float32(faint**2 * float(power.sum()) / count + _ROUNDING))
 
     def scaled(values: Pixels) -> Pixels:
         return np.asarray(values / np.sqrt(usual(values * values)))

@@ -70,7 +70,9 @@ class Field:
         """
         ndim = pixels.ndim
         modes, energy = bending_modes(self.lattice.cells)
-        bases = [(values @ mix).astype(np.float32) for values, mix in zip(_bases(self.lattice, cells), modes, strict=True)]
+        bases = [
+            (values @ mix).astype(np.float32) for values, mix in zip(_bases(self.lattice, cells), modes, strict=True)
+        ]
         backs = [values.T for values in bases]
         density = float(np.prod(self.lattice.cell_grid.spacing / cells.spacing))
         penalty = (stiffness * density ** (1 - 4 / ndim) * energy + _TETHER).astype(np.float32)
@@ -132,5 +134,7 @@ def _bases(lattice: Lattice, grid: Grid) -> list[Floats]:
 def _per_axis(matrices: list[Pixels], values: Pixels) -> Pixels:
     """Like `apply_per_axis`, for values whose components come first. Each step is one large product."""
     for matrix in matrices:
-        values = (values.reshape(len(values), values.shape[1], -1).mT @ matrix.T).reshape(len(values), *values.shape[2:], -1)
+        values = (values.reshape(len(values), values.shape[1], -1).mT @ matrix.T).reshape(
+            len(values), *values.shape[2:], -1
+        )
     return values

@@ -25,10 +25,11 @@ from napari_supple._compute.transforms.transform import Transform
 _PIXELS = {2: 150_000, 3: 300_000}
 _TRIED = 4
 _SURE = 5.0
-_LEAST_LEAD, _CLEAR_LEAD = 1.15, 1.7
+_LEAST_LEAD, _CLEAR_LEAD = 1.05, 1.8
 """Over any other placement: in the search, and in the search and the check together."""
 _LEAST_PADDING = 0.02
 _ADVICE = "Click a few pairs and refine them instead."
+
 
 def find_landmarks(
     reference_image: ImageLike,
@@ -66,7 +67,9 @@ def find_landmarks(
         for side, image, grid in zip(("reference", "moving"), images, grids, strict=True)
     ]
     with serial_blas():
-        reference, moving = (side.read(side.grid, spacing_for(side.grid, 2 * _PIXELS[ndim]), progress) for side in sources)
+        reference, moving = (
+            side.read(side.grid, spacing_for(side.grid, 2 * _PIXELS[ndim]), progress) for side in sources
+        )
         matches = select_matches(_placed(reference, moving, progress))
     if len(matches[0]) < FEWEST_MATCHES:
         raise InputError(f"No landmarks were found: too few places match in both directions. {_ADVICE}")
@@ -109,27 +112,36 @@ def _clear_winner(reference: Picture, moving: Picture, progress: Progress) -> De
     """
     ndim = reference.grid.ndim
     finest, nothing = spacing_for(reference.grid, _PIXELS[ndim]), np.empty((0, ndim))
-    poses, probes = best_poses(reference, moving, progress)[:_TRIED], reference.grid.resized([4] * ndim).points().reshape(-1, ndim)
-    descents = []
+    poses, probes = (
+        best_poses(reference, moving, progress)[:_TRIED],
+        reference.grid.resized([4] * ndim).points().reshape(-1, ndim),
+    )
+    descents: list[Descent | None] = []
     for pose in poses:
         progress(len(descents), len(poses), "Checking the best placements")
         descents.append(descend(Transform(pose.matrix), (reference, moving, None), finest, (nothing, nothing), silent))
     lone = len(spacings(reference.grid, finest)) == 1  # A small image has no finer detail, so more is asked of it.
     sureness = [0 if d is None else max(d.evidence[1:], default=lone * d.evidence[0] / 2) for d in descents]
-    best = descents[first := int(np.argmax(sureness))]
-    if best is None or sureness[first] < _SURE:
+    odds = [0 if descent is None else descent.likeness / (1.01 - descent.likeness) for descent in descents]
+    first = int(np.argmax(np.multiply(odds, np.greater_equal(sureness, _SURE))))
+    if (best := descents[first]) is None or sureness[first] < _SURE:
         raise InputError(f"No landmarks were found: at no rotation do the images clearly match. {_ADVICE}")
-    for pose, rival, rival_sureness in zip(poses, descents, sureness, strict=True):
+    for pose, rival, rival_odds in zip(poses, descents, odds, strict=True):
         placed = Transform(pose.matrix) if rival is None else rival.transform
-        leads = poses[first].score / max(pose.score, 1e-9), sureness[first] / max(rival_sureness, _SURE)
+        checked = odds[first] / rival_odds if rival_odds > 0 else sureness[first] / _SURE
+        leads = poses[first].score / max(pose.score, 1e-9), checked
         close = leads[0] < _LEAST_LEAD or leads[0] * leads[1] < _CLEAR_LEAD
         if close and not same_place(best.transform(probes), placed(probes)):
             raise InputError(f"No landmarks were found: the images match about as well in several ways. {_ADVICE}")
     return best
 
 
-def _dimensions(images: tuple[ImageLike, ImageLike], grids: tuple[Grid | None, Grid | None], channel_axis: ChannelAxis) -> int:
-    shapes = [as_levels(f"{side}_image", image)[0].shape for side, image in zip(("reference", "moving"), images, strict=True)]
+def _dimensions(
+    images: tuple[ImageLike, ImageLike], grids: tuple[Grid | None, Grid | None], channel_axis: ChannelAxis
+) -> int:
+    shapes = [
+        as_levels(f"{side}_image", image)[0].shape for side, image in zip(("reference", "moving"), images, strict=True)
+    ]
     if channel_axis is None:
         counts = [len(shape) - (len(shape) > 2 and shape[-1] in (3, 4)) for shape in shapes]
     else:

@@ -44,7 +44,9 @@ class Level:
 
     def laid_over(self, transform: Transform) -> Pixels:
         """The moving picture on the reference's pixels, described."""
-        pixels = warp(self.moving.pixels, transform, reference_grid=self.grid, moving_grid=self.moving.grid, cval=np.nan)
+        pixels = warp(
+            self.moving.pixels, transform, reference_grid=self.grid, moving_grid=self.moving.grid, cval=np.nan
+        )
         pixels[self._hidden] = np.nan
         return describe(pixels)
 
@@ -67,12 +69,14 @@ def odds_of(scores: Pixels) -> Pixels:
     odds *= _SHARPNESS
     np.exp(odds, out=odds)
     odds += _DOUBT
-    return odds
+    return np.asarray(odds)
 
 
 def correlations(first: Pixels, second: Pixels) -> Floats:
     """Of each channel, where both pictures are present."""
     first, second = (side.reshape(len(side), -1) for side in (first, second))
     first = first * (second[0] != 0)
-    products = (np.vecdot(left, right).astype(np.float64) for left, right in ((first, second), (first, first), (second, second)))
+    products = (
+        np.vecdot(left, right).astype(np.float64) for left, right in ((first, second), (first, first), (second, second))
+    )
     return np.asarray(next(products) / np.sqrt(next(products) * next(products) + 1e-30))

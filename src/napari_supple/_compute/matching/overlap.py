@@ -1,7 +1,5 @@
 """Reading the parts of two images that a warp lays on each other, at a resolution that stays quick."""
 
-import math
-
 import numpy as np
 
 from napari_supple._compute.core.arrays import Floats, ImageLike, as_image

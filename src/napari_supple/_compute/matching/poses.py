@@ -43,7 +43,9 @@ class _Search:
         reference = shrink(reference, shape_at(reference.grid, self._spacing))
         self._grid, self._moving, self._shrunk = reference.grid, moving, dict[int, Picture]()
         described = describe(reference.pixels, **_LOOK)
-        self._correlate = Correlator(described / (np.linalg.norm(described) or 1), [math.ceil(1.6 * n) for n in self._grid.shape])
+        self._correlate = Correlator(
+            described / (np.linalg.norm(described) or 1), [math.ceil(1.6 * n) for n in self._grid.shape]
+        )
 
     def best_shift(self, linear: Floats) -> Pose:
         """The moving picture is turned about its middle onto a canvas that is centred on the reference's."""
@@ -109,7 +111,9 @@ def same_place(first: Floats, second: Floats, share: float = _SAME_POSE) -> bool
 def _unlike(poses: list[Pose], grid: Grid, count: int, share: float = _SAME_POSE) -> list[Pose]:
     corners, kept = grid.corners(), list[Pose]()
     for pose in sorted(poses, key=lambda pose: -pose.score):
-        if not any(same_place(apply_affine(other.matrix, corners), apply_affine(pose.matrix, corners), share) for other in kept):
+        if not any(
+            same_place(apply_affine(other.matrix, corners), apply_affine(pose.matrix, corners), share) for other in kept
+        ):
             kept.append(pose)
             if len(kept) == count:
                 break
@@ -119,7 +123,9 @@ def _unlike(poses: list[Pose], grid: Grid, count: int, share: float = _SAME_POSE
 def _scales(reference: Grid, moving: Grid) -> Floats:
     """Around the scale that the grids state, and around the one at which the pictures are equally large."""
     scales = _SCALES[reference.ndim]
-    filling = float(np.prod(moving.spacing * moving.shape / (reference.spacing * reference.shape))) ** (1 / reference.ndim)
+    filling = float(np.prod(moving.spacing * moving.shape / (reference.spacing * reference.shape))) ** (
+        1 / reference.ndim
+    )
     others = filling * scales
     scales = np.concatenate([scales, others[(others > 1.1 * scales[-1]) | (others < scales[0] / 1.1)]])
     return np.asarray(scales[(scales < 4 * filling) & (scales > filling / 4)])
@@ -133,7 +139,12 @@ def _all_turns(ndim: int) -> list[Floats]:
         return turns + [turn @ mirror for turn in turns]
     # A spiral over the unit quaternions, with two steps that never fall in time.
     steps = np.arange(count) + 0.5
-    radii, angles = np.sqrt([steps / count, 1 - steps / count]), 2 * np.pi * np.outer([2**-0.5, 1 / 1.533751168755], steps)
+    radii, angles = (
+        np.sqrt([steps / count, 1 - steps / count]),
+        2 * np.pi * np.outer([2**-0.5, 1 / 1.533751168755], steps),
+    )
     turns = list(Rotation.from_quat(np.vstack([radii * np.sin(angles), radii * np.cos(angles)]).T).as_matrix())
-    exchanges = [np.eye(3)[list(order)] * signs for order in permutations(range(3)) for signs in product((1, -1), repeat=3)]
+    exchanges = [
+        np.eye(3)[list(order)] * signs for order in permutations(range(3)) for signs in product((1, -1), repeat=3)
+    ]
     return exchanges + turns + [turn @ mirror for turn in turns]

@@ -1,13 +1,13 @@
 """The public `refine_registration`."""
 
 import math
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
 from napari_supple._compute.core.arrays import Flags, Floats, ImageLike
 from napari_supple._compute.core.errors import InputError
-from napari_supple._compute.core.grid import Grid, apply_affine
+from napari_supple._compute.core.grid import Grid
 from napari_supple._compute.core.progress import Progress, silent
 from napari_supple._compute.core.threads import serial_blas
 from napari_supple._compute.matching.descent import descend
@@ -18,7 +18,6 @@ from napari_supple._compute.registration.match_fitting import FEWEST_MATCHES
 from napari_supple._compute.registration.pairs import MOST_PAIRS, extent
 from napari_supple._compute.registration.register import register_landmarks
 from napari_supple._compute.registration.result import Registration
-from napari_supple._compute.registration.settings import PHOTOMETRIC_CRITERIA
 from napari_supple._compute.resampling.axes import ChannelAxis
 
 _KEPT = "Kept the warp as it was: "

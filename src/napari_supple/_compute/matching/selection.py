@@ -37,7 +37,9 @@ def select_matches(descent: Descent) -> tuple[Floats, Floats]:
         sureness.append(np.trace(gain))
     shift, sure = np.mean(shifts, axis=0), np.min(sureness, axis=0)
     good = np.flatnonzero(
-        (np.linalg.norm(shifts[0] - shifts[1], axis=1) < _AGREE) & (np.linalg.norm(shift, axis=1) < _NEAR) & (sure > _SURE)
+        (np.linalg.norm(shifts[0] - shifts[1], axis=1) < _AGREE)
+        & (np.linalg.norm(shift, axis=1) < _NEAR)
+        & (sure > _SURE)
         & _in_common(descent, moved)
     )
     good = good[np.argsort(-sure[good], kind="stable")]
@@ -58,8 +60,10 @@ def _in_common(descent: Descent, moved: Pixels) -> Flags:
     before, after = level.likeness(descent.unfitted, _WIDE_REGION), level.likeness(moved, _REGION)
     usual_before, usual_after = (np.median(values[values >= values.mean()]) for values in (before, after))
     middles = [size * np.arange(count) + size // 2 for size, count in zip(level.cell, level.cells.shape, strict=True)]
-    shown = moved[(slice(None), *np.ix_(*middles))].any(axis=0).ravel()
-    return np.asarray(shown & (after > _ALIKE * usual_after) & ((before > _ALIKE * usual_before) | (after > _BEYOND_CHANCE)))
+    shown = np.any([channel[np.ix_(*middles)] for channel in moved], axis=0).ravel()
+    return np.asarray(
+        shown & (after > _ALIKE * usual_after) & ((before > _ALIKE * usual_before) | (after > _BEYOND_CHANCE))
+    )
 
 
 def _spread_out(points: Floats, most: int) -> Indices:

@@ -47,13 +47,20 @@ def snap_point(
 ) -> Floats | None:
     """The place near `moving_point` that looks like `reference_point`, or None if none does clearly.
 
-    Only small patches are read. `transform` gives the local turn and scale, which may be some 25 degrees and 30%
+    Only small patches are read. `transform` gives the local turn and scale, which may be some 20 degrees and 20%
     off. Points are in world coordinates, and the other arguments are as in `refine_registration`.
     """
     if not isinstance(transform, Transform):
-        raise InputError(f"transform must be a Transform, such as registration.transform; got {type(transform).__name__}.")
-    here, there = _as_point("reference_point", reference_point, transform.ndim), _as_point("moving_point", moving_point, transform.ndim)
-    reference, moving = sources_for(transform, (reference_image, moving_image), (reference_grid, moving_grid), channel_axis)
+        raise InputError(
+            f"transform must be a Transform, such as registration.transform; got {type(transform).__name__}."
+        )
+    here, there = (
+        _as_point("reference_point", reference_point, transform.ndim),
+        _as_point("moving_point", moving_point, transform.ndim),
+    )
+    reference, moving = sources_for(
+        transform, (reference_image, moving_image), (reference_grid, moving_grid), channel_axis
+    )
     if not (reference.grid.contains(here) and moving.grid.contains(there)):
         return None
     linear = transform.jacobian(here)
@@ -65,7 +72,9 @@ def snap_point(
             patch = _Patch(reference, moving, here, there, linear, spacing)
             turned = linear if found is not None else patch.best_linear(there, linear)
             match = patch.match(there, turned)
-            if found is not None and (match is None or np.linalg.norm(np.linalg.solve(linear, match - there)) > 4 * spacing):
+            if found is not None and (
+                match is None or np.linalg.norm(np.linalg.solve(linear, match - there)) > 4 * spacing
+            ):
                 break
             if match is not None:
                 again = patch.match(match, turned)  # A peak is located best when it lies on a pixel.
@@ -93,14 +102,18 @@ def _spacings(reference: Source, moving: Source, zoom: float) -> list[float]:
 class _Patch:
     """The surroundings of both clicks at one resolution."""
 
-    def __init__(self, reference: Source, moving: Source, here: Floats, there: Floats, linear: Floats, spacing: float) -> None:
+    def __init__(
+        self, reference: Source, moving: Source, here: Floats, there: Floats, linear: Floats, spacing: float
+    ) -> None:
         ndim = len(here)
         self._here, self._reach = here, _REACH[ndim]
         half = round(2 * _WINDOW[ndim]) + self._reach
         steps = reference.grid.direction * np.maximum(spacing, np.minimum(reference.grid.spacing, 2 * spacing))
         self._grid = Grid([2 * half + 1] * ndim, affine=affine_from(steps, here - steps.sum(axis=1) * half))
         offsets = self._grid.corners() - here
-        self._moving = _read(moving, there + 1.5 * offsets @ linear.T, spacing * abs(np.linalg.det(linear)) ** (1 / ndim))
+        self._moving = _read(
+            moving, there + 1.5 * offsets @ linear.T, spacing * abs(np.linalg.det(linear)) ** (1 / ndim)
+        )
         described = self._described(_read(reference, here + offsets, spacing), np.eye(ndim + 1))
         bell = np.exp(-0.5 * (np.arange(-half, half + 1) / _WINDOW[ndim]) ** 2) - math.exp(-2)
         window = reduce(np.multiply.outer, [np.maximum(bell, 0).astype(np.float32)] * ndim)
@@ -111,7 +124,10 @@ class _Patch:
     def best_linear(self, there: Floats, linear: Floats) -> Floats:
         ndim, best = len(there), self._scores(there, linear).max()
         for nudge in [*small_turns(ndim, _NUDGE), math.exp(_NUDGE) * np.eye(ndim)]:
-            tried = [linear @ np.linalg.matrix_power(nudge, n) for n in ((-3, -2, -1, 1, 2, 3) if ndim == 2 else (-2, -1, 1, 2))]
+            tried = [
+                linear @ np.linalg.matrix_power(nudge, n)
+                for n in ((-3, -2, -1, 1, 2, 3) if ndim == 2 else (-2, -1, 1, 2))
+            ]
             scores = [self._scores(there, candidate).max() for candidate in tried]
             if max(scores) > 1.05 * best:
                 best, linear = max(scores), tried[np.argmax(scores)]
@@ -137,7 +153,9 @@ class _Patch:
         return np.asarray(self._correlate(described)[near] / np.sqrt(power + 0.01 * power.max() + 1e-12))
 
     def _described(self, picture: Picture, matrix: Floats) -> Pixels:
-        return describe(warp(picture.pixels, Transform(matrix), reference_grid=self._grid, moving_grid=picture.grid, cval=np.nan))
+        return describe(
+            warp(picture.pixels, Transform(matrix), reference_grid=self._grid, moving_grid=picture.grid, cval=np.nan)
+        )
 
 
 def _read(source: Source, corners: Floats, spacing: float) -> Picture:

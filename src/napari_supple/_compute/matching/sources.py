@@ -16,7 +16,9 @@ from napari_supple._compute.resampling.warp import _grid_to_use
 from napari_supple._compute.transforms.transform import Transform
 
 _PIXELS_PER_TILE = 2**22
-_EVENED, _KNOTS, _STEPS = 0.7, 17, 2**14
+_EVENED = 0.7
+"""The share of a grey value that is its rank, which is read from a table of so many steps between quantiles."""
+_KNOTS, _STEPS = 17, 2**14
 _FAINTEST_CHANNEL = 0.2
 """Of the strongest. A fainter one may be only noise, and is not raised to equal it."""
 
@@ -52,7 +54,7 @@ class Source:
         return [self.grid.resized(level.shape[-self.grid.ndim :]) for level in self.levels]
 
     def read(self, window: Grid, spacing: float, progress: Progress = silent, *, raw: bool = False) -> Picture:
-        """`window`, with pixels merged as long as they stay within `spacing`. `raw` keeps the first channel's values."""
+        """`window`, with pixels merged as long as they stay within `spacing`. `raw` is for masks: plain means."""
         allowed = 1.02 * np.maximum(spacing, self.grid.spacing)
         placed = zip(self.levels, self.grids, strict=True)
         level, grid = [entry for entry in placed if (entry[1].spacing <= allowed).all()][-1]
@@ -63,7 +65,10 @@ class Source:
         shape = lengths // factors
         box = [slice(part.start, part.start + int(length)) for part, length in zip(box, shape * factors, strict=True)]
         channels = _block_sums(level[(..., *box)], factors.tolist(), progress)
-        return Picture(channels[0] / math.prod(factors.tolist()) if raw else _grey(channels), grid.region(box).resized(shape.tolist()))
+        return Picture(
+            channels[0] / math.prod(factors.tolist()) if raw else _grey(channels),
+            grid.region(box).resized(shape.tolist()),
+        )
 
 
 def as_levels(name: str, image: ImageLike) -> list[ImageLike]:
@@ -100,7 +105,9 @@ def _block_sums(image: ImageLike, factors: list[int], progress: Progress) -> Pix
     sums = np.empty((math.prod(image.shape[:-ndim]), *shape), np.float32)
     side = 2 ** int(math.log2(_PIXELS_PER_TILE) / ndim)
     steps = [max(1, side // factor) for factor in factors]
-    tiles = list(product(*([slice(a, a + step) for a in range(0, n, step)] for n, step in zip(shape, steps))))
+    tiles = list(
+        product(*([slice(a, a + step) for a in range(0, n, step)] for n, step in zip(shape, steps, strict=True)))
+    )
     for done, tile in enumerate(tiles):
         progress(done, len(tiles), "Reading the images")
         taken = [slice(part.start * factor, part.stop * factor) for part, factor in zip(tile, factors, strict=True)]
@@ -140,7 +147,9 @@ def _evened(grey: Pixels) -> Pixels:
     if len(knots) == 1:
         return grey
     table = np.interp(np.linspace(knots[0], knots[-1], _STEPS + 1), knots, _EVENED * 3**0.5 * ranks).astype(np.float32)
-    steps = (np.fmin(np.fmax(grey, float(knots[0])), float(knots[-1])) - float(knots[0])) * float(_STEPS / np.ptp(knots))
+    steps = (np.fmin(np.fmax(grey, float(knots[0])), float(knots[-1])) - float(knots[0])) * float(
+        _STEPS / np.ptp(knots)
+    )
     return np.asarray((1 - _EVENED) * grey + table.take(steps.astype(np.intp), mode="clip"))
 
 

@@ -77,7 +77,7 @@ class Bending:
     def coefficients(self, forces: Floats) -> Floats:
         """Control values, (*lattice.shape, K), for (N, K) forces."""
         *leading, last = self._at_points
-        left = reduce(_row_products, leading)
+        left = leading[0] if len(leading) == 1 else _row_products(*leading)
         amplitudes = (left.T @ _row_products(last, forces)).reshape(*self.lattice.shape, -1)
         return apply_per_axis(self._modes, amplitudes * self._ease[..., None] ** 2)
 

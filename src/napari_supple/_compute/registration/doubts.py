@@ -88,7 +88,7 @@ def about_result(pairs: Pairs, suspects: Flags, weights: Floats, transform: Tran
     for fate, chosen in (("left out of the fit", weights == 0), ("still in the fit", weights > 0)):
         if (rows := pairs.rows(suspects & chosen & ~pairs.automatic)).size:
             yield f"Probably mispaired, and {fate}: {numbered('pair', rows)}."
-    rejected = np.count_nonzero(pairs.automatic & (weights == 0))
+    rejected = int(np.sum(pairs.automatic & (weights == 0)))
     if rejected > _USUAL_REJECTS * np.count_nonzero(pairs.automatic):
         yield f"Left out for disagreeing with their neighbours: {counted(rejected, 'automatic pair')}."
     if pairs.automatic.all():

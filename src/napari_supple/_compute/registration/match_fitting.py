@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from napari_supple._compute.core.arrays import Flags, Floats
+from napari_supple._compute.core.arrays import Flags
 from napari_supple._compute.core.grid import Grid
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.registration.clicks import Clicks, Pull
@@ -132,7 +132,10 @@ def _settle(clicks: Clicks, matches: Matches, used: Flags, pinned: Flags, least_
     decades = max(0, math.ceil(math.log10(highest / spectrum.least_useful)))
     tried = np.array([first, *highest * 0.1 ** np.arange(decades)])
     weights, costs = np.array([clicks.likeliest_weight(value, used & ~pinned, least_noise) for value in tried]).T
-    pulls = [clicks.pull(value, np.where(pinned, np.inf, weight * used)) for value, weight in zip(tried, weights, strict=True)]
+    pulls = [
+        clicks.pull(value, np.where(pinned, np.inf, weight * used))
+        for value, weight in zip(tried, weights, strict=True)
+    ]
     errors = lengths(smoother.held_out(tried, np.array([pull.pushes.T for pull in pulls])))
     costs += _INDEPENDENT_MATCHES * np.log(mean_error(errors, smoother.weights, squared=False) + least_noise)
     costs[0] -= _CLEAR_GAIN

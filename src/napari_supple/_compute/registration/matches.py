@@ -32,7 +32,9 @@ class Matches:
         """Compact groups of the matches in use."""
         points, blocks = self.splines.model.affine.pairs.reference, [np.flatnonzero(self.splines.smoother.weights)]
         for _ in range(halvings):
-            ordered = [rows[np.argsort(points[rows, points[rows].std(axis=0).argmax()], kind="stable")] for rows in blocks]
+            ordered = [
+                rows[np.argsort(points[rows, points[rows].std(axis=0).argmax()], kind="stable")] for rows in blocks
+            ]
             blocks = [half for rows in ordered for half in np.array_split(rows, min(2, len(rows)))]
         return blocks
 
@@ -69,7 +71,9 @@ def _fit(job: _Job) -> Matches:
     ndim, pixel = len(job.cells), pixel_size(job.grids[1])
     reference, moving = np.frombuffer(job.points).reshape(2, -1, ndim)
     nowhere = np.zeros(len(reference), bool)
-    affine = GlobalModel.for_pairs("affine", Pairs(reference, moving, np.arange(len(reference)), nowhere, ~nowhere), job.grids[0])
+    affine = GlobalModel.for_pairs(
+        "affine", Pairs(reference, moving, np.arange(len(reference)), nowhere, ~nowhere), job.grids[0]
+    )
     strays = _strays(affine, pixel)
     weights = 1.0 - (strays & job.robust)
     splines = SplineModel(affine, Lattice(job.cells, np.frombuffer(job.from_world).reshape(ndim + 1, -1))).fit(weights)

@@ -84,7 +84,9 @@ def extent(points: Floats) -> float:
     return float(np.linalg.norm(np.ptp(points, axis=0)))
 
 
-def merge_repeats(reference: Floats, moving: Floats, pinned: Flags | None = None, automatic: Flags | None = None) -> Pairs:
+def merge_repeats(
+    reference: Floats, moving: Floats, pinned: Flags | None = None, automatic: Flags | None = None
+) -> Pairs:
     """A repeated pair predicts itself when it is held out, which would hide the error and choose no smoothing."""
     labels = _group(reference, moving, _SAME_CLICK * usual_gap(reference), _SAME_CLICK * usual_gap(moving))
     if 0 < np.mean(np.bincount(labels)[labels] > 1) < 0.25:  # A few close pairs are chance, and do no harm.

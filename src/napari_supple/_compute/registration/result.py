@@ -72,5 +72,7 @@ class Registration:
         below the matches' own or so far above it that the clicks must be rough.
         """
         used, automatic = (self.weights > 0) & ~np.isnan(self.held_out_errors), self.automatic
-        means = [float(self.held_out_errors[rows].mean()) for rows in (used & automatic, used & ~automatic) if rows.any()]
+        means = [
+            float(self.held_out_errors[rows].mean()) for rows in (used & automatic, used & ~automatic) if rows.any()
+        ]
         return float(np.clip(means[-1], means[0], _MOST_SHARED * means[0])) if means else math.nan

@@ -34,7 +34,10 @@ class Smoother:
             modes, forced = decompose(kernel, free, weights), np.zeros((len(weights), 0))
             self.vectors, self._span, self.solve_free = modes.vectors, modes.span, modes.solve_free
         else:
-            modes, forced = decompose(_stilled(kernel, pins), free @ pins.open_free, weights * ~self.pinned), pins.forced
+            modes, forced = (
+                decompose(_stilled(kernel, pins), free @ pins.open_free, weights * ~self.pinned),
+                pins.forced,
+            )
             self.vectors, self._span = pins.balanced(modes.vectors), pins.balanced(modes.span)
             solve_open = modes.solve_free - modes.solve_free @ free @ pins.solve_free
             self.solve_free = pins.solve_free + pins.open_free @ solve_open
@@ -50,7 +53,8 @@ class Smoother:
     def _add_idle_modes(self, pins: Pins | None) -> Floats:
         """The modes that move nothing still carry residuals. Together they are what the listed ones leave over."""
         weights = self.weights * ~self.pinned
-        squares, forces = weights.copy(), weights[:, None] * self._unexplained
+        squares = weights.copy()
+        forces: Floats = weights[:, None] * self._unexplained
         if pins is not None:
             squares[pins.rows] = pins.reactions**2 @ weights
             forces = pins.balanced(weights[:, None] * pins.stilled(self._unexplained))
@@ -89,9 +93,11 @@ class Smoother:
         idle_gain = 0 if self._idle_forces is None else gains[0, 0]
         for rows in groups:
             vectors, span = self.vectors[rows], self._span[rows]
-            among = (vectors * (gains - idle_gain)) @ vectors.T + idle_gain * (np.diag(self.weights[rows]) - span @ span.T)
+            among = (vectors * (gains - idle_gain)) @ vectors.T + idle_gain * (
+                np.diag(self.weights[rows]) - span @ span.T
+            )
             residuals[rows] = np.linalg.solve(among + 1e-12 * np.trace(among) * np.eye(len(rows)), forces[rows])
-        return residuals
+        return np.asarray(residuals)
 
     def held_out_variances(self, regularization: float) -> Floats:
         """The relative variance of each held-out residual, were the point's own weight 1. No weight may be 0."""
