@@ -7,7 +7,7 @@ import numpy as np
 from napari_supple._compute.core.arrays import Floats, Pixels
 from napari_supple._compute.matching.descriptors import describe
 from napari_supple._compute.matching.filters import blur, shape_at, shrink
-from napari_supple._compute.matching.scores import Box
+from napari_supple._compute.matching.scores import Box, cell_scores
 from napari_supple._compute.matching.sources import Picture
 from napari_supple._compute.resampling.warp import warp
 from napari_supple._compute.transforms.transform import Transform
@@ -44,7 +44,9 @@ class Level:
 
     def laid_over(self, transform: Transform) -> Pixels:
         """The moving picture on the reference's pixels, described."""
-        pixels = warp(self.moving.pixels, transform, reference_grid=self.grid, moving_grid=self.moving.grid, cval=np.nan)
+        pixels = warp(
+            self.moving.pixels, transform, reference_grid=self.grid, moving_grid=self.moving.grid, cval=np.nan
+        )
         pixels[self._hidden] = np.nan
         return describe(pixels)
 
@@ -52,18 +54,29 @@ class Level:
         """(N, shifts), from (*cells, shifts)."""
         return blur(scores, _WINDOW[self.grid.ndim] * widen, self.grid.ndim).reshape(-1, scores.shape[-1])
 
+    def likeness(self, moved: Pixels, widen: float) -> Pixels:
+        """Around each cell, about the correlation with the described moving picture."""
+        both, first, second = (
+            self.pooled(cell_scores(left, right, self.cell, self.box(0)), widen)[:, 0]
+            for left, right in ((self.described, moved), (self.described, self.described), (moved, moved))
+        )
+        power = (first + second) / 2
+        return np.asarray(both / (power + 0.02 * power.mean() + 1e-12))
+
 
 def odds_of(scores: Pixels) -> Pixels:
     odds = scores - scores.max(axis=1, keepdims=True)
     odds *= _SHARPNESS
     np.exp(odds, out=odds)
     odds += _DOUBT
-    return odds
+    return np.asarray(odds)
 
 
 def correlations(first: Pixels, second: Pixels) -> Floats:
     """Of each channel, where both pictures are present."""
     first, second = (side.reshape(len(side), -1) for side in (first, second))
     first = first * (second[0] != 0)
-    products = (np.vecdot(left, right).astype(np.float64) for left, right in ((first, second), (first, first), (second, second)))
+    products = (
+        np.vecdot(left, right).astype(np.float64) for left, right in ((first, second), (first, first), (second, second))
+    )
     return np.asarray(next(products) / np.sqrt(next(products) * next(products) + 1e-30))

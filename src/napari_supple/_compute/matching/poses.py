@@ -26,7 +26,7 @@ _CLIMBED = {2: 12, 3: 10}
 _CLIMB_STEPS = {2: (0.06, 0.03), 3: (0.2, 0.1, 0.05)}
 _LOOK = {"faint": 0.3, "background": 3.0}
 """So few pixels leave little room for a background, and an outline must not drown all else."""
-_SAME_POSE = 0.1
+_SAME_POSE, _SAME_START = 0.1, {2: 0.1, 3: 0.25}
 """As a share of the moving picture's diagonal, by which two poses may differ on average."""
 _STAGE = "Trying turns and scales"
 
@@ -43,7 +43,9 @@ class _Search:
         reference = shrink(reference, shape_at(reference.grid, self._spacing))
         self._grid, self._moving, self._shrunk = reference.grid, moving, dict[int, Picture]()
         described = describe(reference.pixels, **_LOOK)
-        self._correlate = Correlator(described / (np.linalg.norm(described) or 1), [math.ceil(1.6 * n) for n in self._grid.shape])
+        self._correlate = Correlator(
+            described / (np.linalg.norm(described) or 1), [math.ceil(1.6 * n) for n in self._grid.shape]
+        )
 
     def best_shift(self, linear: Floats) -> Pose:
         """The moving picture is turned about its middle onto a canvas that is centred on the reference's."""
@@ -90,7 +92,7 @@ def best_poses(reference: Picture, moving: Picture, progress: Progress) -> list[
     linears = [scale * turn for scale in _scales(reference.grid, moving.grid) for turn in turns]
     found: dict[int, Pose] = {}
     run_tasks(lambda n: found.update({n: wide.best_shift(linears[n])}), range(len(linears)), progress, _STAGE)
-    starts = _unlike([found.pop(n) for n in range(len(linears))], reference.grid, _CLIMBED[ndim])
+    starts = _unlike([found.pop(n) for n in range(len(linears))], reference.grid, _CLIMBED[ndim], _SAME_START[ndim])
     run_tasks(lambda n: found.update({n: close.climb(starts[n])}), range(len(starts)), progress, _STAGE)
     return _unlike([found[n] for n in range(len(starts))], reference.grid, len(starts))
 
@@ -101,15 +103,17 @@ def small_turns(ndim: int, angle: float) -> list[Floats]:
     return list(turns) if ndim == 3 else [turns[2, :2, :2]]
 
 
-def same_place(first: Floats, second: Floats) -> bool:
+def same_place(first: Floats, second: Floats, share: float = _SAME_POSE) -> bool:
     """Whether two maps put one spread of points in about the same places."""
-    return bool(np.linalg.norm(first - second, axis=1).mean() < _SAME_POSE * np.linalg.norm(np.ptp(first, axis=0)))
+    return bool(np.linalg.norm(first - second, axis=1).mean() < share * np.linalg.norm(np.ptp(first, axis=0)))
 
 
-def _unlike(poses: list[Pose], grid: Grid, count: int) -> list[Pose]:
+def _unlike(poses: list[Pose], grid: Grid, count: int, share: float = _SAME_POSE) -> list[Pose]:
     corners, kept = grid.corners(), list[Pose]()
     for pose in sorted(poses, key=lambda pose: -pose.score):
-        if not any(same_place(apply_affine(other.matrix, corners), apply_affine(pose.matrix, corners)) for other in kept):
+        if not any(
+            same_place(apply_affine(other.matrix, corners), apply_affine(pose.matrix, corners), share) for other in kept
+        ):
             kept.append(pose)
             if len(kept) == count:
                 break
@@ -119,7 +123,9 @@ def _unlike(poses: list[Pose], grid: Grid, count: int) -> list[Pose]:
 def _scales(reference: Grid, moving: Grid) -> Floats:
     """Around the scale that the grids state, and around the one at which the pictures are equally large."""
     scales = _SCALES[reference.ndim]
-    filling = float(np.prod(moving.spacing * moving.shape / (reference.spacing * reference.shape))) ** (1 / reference.ndim)
+    filling = float(np.prod(moving.spacing * moving.shape / (reference.spacing * reference.shape))) ** (
+        1 / reference.ndim
+    )
     others = filling * scales
     scales = np.concatenate([scales, others[(others > 1.1 * scales[-1]) | (others < scales[0] / 1.1)]])
     return np.asarray(scales[(scales < 4 * filling) & (scales > filling / 4)])
@@ -133,7 +139,12 @@ def _all_turns(ndim: int) -> list[Floats]:
         return turns + [turn @ mirror for turn in turns]
     # A spiral over the unit quaternions, with two steps that never fall in time.
     steps = np.arange(count) + 0.5
-    radii, angles = np.sqrt([steps / count, 1 - steps / count]), 2 * np.pi * np.outer([2**-0.5, 1 / 1.533751168755], steps)
+    radii, angles = (
+        np.sqrt([steps / count, 1 - steps / count]),
+        2 * np.pi * np.outer([2**-0.5, 1 / 1.533751168755], steps),
+    )
     turns = list(Rotation.from_quat(np.vstack([radii * np.sin(angles), radii * np.cos(angles)]).T).as_matrix())
-    exchanges = [np.eye(3)[list(order)] * signs for order in permutations(range(3)) for signs in product((1, -1), repeat=3)]
+    exchanges = [
+        np.eye(3)[list(order)] * signs for order in permutations(range(3)) for signs in product((1, -1), repeat=3)
+    ]
     return exchanges + turns + [turn @ mirror for turn in turns]

@@ -11,6 +11,7 @@ from napari_supple._compute.registration.settings import RegistrationSettings
 from napari_supple._compute.transforms.transform import Transform
 
 _MOST_SHARED = 10
+"""Times the error that matches show among themselves. On serial sections the true error is up to about this."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -71,5 +72,7 @@ class Registration:
         below the matches' own or so far above it that the clicks must be rough.
         """
         used, automatic = (self.weights > 0) & ~np.isnan(self.held_out_errors), self.automatic
-        means = [float(self.held_out_errors[rows].mean()) for rows in (used & automatic, used & ~automatic) if rows.any()]
+        means = [
+            float(self.held_out_errors[rows].mean()) for rows in (used & automatic, used & ~automatic) if rows.any()
+        ]
         return float(np.clip(means[-1], means[0], _MOST_SHARED * means[0])) if means else math.nan
