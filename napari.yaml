@@ -8,7 +8,7 @@ contributions:
       python_name: napari_supple._gui.workbench.widget:RegisterWidget
     - id: napari-supple.stack
       title: Embed and denoise stack
-      python_name: napari_supple._gui.stack_widget:StackWidget
+      python_name: napari_supple._gui.stack.widget:StackWidget
     - id: napari-supple.sections
       title: Open two stained sections with landmarks
       python_name: napari_supple._gui.samples:sections
@@ -18,6 +18,15 @@ contributions:
     - id: napari-supple.heart
       title: Open a beating heart
       python_name: napari_supple._gui.samples:heart
+    - id: napari-supple.gait
+      title: Open a running figure
+      python_name: napari_supple._gui.samples:gait
+    - id: napari-supple.bird
+      title: Open an approaching bird
+      python_name: napari_supple._gui.samples:bird
+    - id: napari-supple.breath_hold
+      title: Open a breath-hold scan
+      python_name: napari_supple._gui.samples:breath_hold
     - id: napari-supple.read_session
       title: Open a Supple session
       python_name: napari_supple._gui.workbench.reader:session_reader
@@ -51,8 +60,20 @@ contributions:
     - command: napari-supple.heart
       key: heart
       display_name: Beating heart (2D + time)
+    - command: napari-supple.gait
+      key: gait
+      display_name: Running figure (2D + time)
+    - command: napari-supple.bird
+      key: bird
+      display_name: Approaching bird (silhouettes)
+    - command: napari-supple.breath_hold
+      key: breath_hold
+      display_name: Breath-hold MRI with contrast uptake (2D + time)
   menus:
+    napari/layers/filter:
+      - command: napari-supple.stack
     napari/layers/register:
       - command: napari-supple.register
+      - command: napari-supple.stack
     napari/layers/visualize:
       - command: napari-supple.stack

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks import real_data
-from napari_supple._gui.stack_widget import StackWidget
+from napari_supple._gui.stack.widget import StackWidget
 from napari_supple._gui.workbench.widget import RegisterWidget
 from tests.mouse import User
 
@@ -43,7 +43,18 @@ def test_lung_ct(viewer):
     assert correlation(viewer.layers[0].data, warped, np.s_[20:-20, 20:-20, 20:-20]) > 0.9
 
 
-def test_heart(viewer, press):
+def test_heart(viewer, press, qtbot):
     stack = viewer.add_image(real_data.movie("snail-embryo-heart"), name="snail").data
-    assert "600 frames" in press(docked(viewer, StackWidget))
-    assert 0 < np.std(viewer.layers["snail averaged"].data - stack.astype(float)) < 0.3 * np.std(stack - stack.mean(0))
+    widget = docked(viewer, StackWidget)
+    assert "every 12.1 frames" in press(widget)
+    assert widget.explorer.views.names == ("slow", "beat")
+    features = widget.embedding.features
+    assert np.corrcoef(features["slow"].argsort(), features["frame"])[0, 1] > 0.99
+    assert abs(np.corrcoef(features["beat"], features["slow"])[0, 1]) < 0.02
+    widget.explorer.commands.buttons["Gate"].click()
+    qtbot.waitUntil(lambda: not widget.job.busy)
+    cycle = viewer.layers["snail cycle"]
+    # The cycle keeps most of the swing of one raw beat, which has noise and drift besides.
+    heart, first = np.s_[:, 70:125, 70:125], cycle.metadata["frames"][0][4]
+    assert len(cycle.data) == 12
+    assert cycle.data[heart].std(axis=0).mean() > 0.75 * stack[first : first + 12][heart].std(axis=0).mean()

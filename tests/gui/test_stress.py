@@ -25,7 +25,12 @@ def test_opening_and_closing_100_times_leaks_nothing(viewer, name):
     def census():
         delete_what_waits()
         gc.collect()
-        emitters = viewer.layers.events.inserted, viewer.dims.events.point, viewer.scene.camera.events.zoom, image.events.scale
+        emitters = (
+            viewer.layers.events.inserted,
+            viewer.dims.events.point,
+            viewer.scene.camera.events.zoom,
+            image.events.scale,
+        )
         listeners = [len(emitter.callbacks) for emitter in emitters]
         return len(QApplication.allWidgets()), threading.active_count(), len(viewer.mouse_drag_callbacks), listeners
 
@@ -56,7 +61,15 @@ def test_cancelling_removing_and_closing_at_random_moments(viewer, seed):
 
     boxes = [box.toggle for box in dock.judge.boxes.values()]
     actions = [controls.pick, controls.switch, controls.suggest, controls.two_views]
-    acts = [dock.run, dock.job.cancel, dock.job.cancel, remove_a_layer, rename_a_layer, *boxes, *(a.trigger for a in actions)]
+    acts = [
+        dock.run,
+        dock.job.cancel,
+        dock.job.cancel,
+        remove_a_layer,
+        rename_a_layer,
+        *boxes,
+        *(a.trigger for a in actions),
+    ]
     for _ in range(30):
         acts[rng.integers(len(acts))]()
         QTest.qWait(int(rng.integers(40)))

@@ -68,9 +68,9 @@ def read_asking(dock: Dock, read: Callable[..., Result], on_result: Callable[[Re
     dock.job.start(work, finish)
 
 
-def save_layer(dock: Dock, layer: Layer | None) -> None:
+def save_layer(dock: Dock) -> None:
     """napari's own writers drop spacing and axes, and would load a lazy layer whole."""
-    if not isinstance(layer, Image | Labels):
+    if not isinstance(layer := dock.viewer.layers.selection.active, Image | Labels):
         raise InputError("Select one Image or Labels layer in the layer list first.")
     image, is_labels = layer_image(layer), isinstance(layer, Labels)
     if chosen := ask_to_save(dock, f"Save {layer.name}", io.file_filters("image", writing=True)):

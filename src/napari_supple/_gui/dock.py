@@ -1,15 +1,25 @@
-"""What the two docks share: a form, a job, a summary and plots, in a panel that scrolls."""
+"""What the two docks share: layout helpers, a job, messages, and following the viewer."""
 
 from collections.abc import Callable, Iterable, Sequence
 
 from magicgui.widgets import CheckBox, Widget
 from napari.viewer import ViewerModel
 from qtpy.QtCore import QEvent, QSize, Qt
-from qtpy.QtWidgets import QBoxLayout, QFormLayout, QHBoxLayout, QLabel, QMenu, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (
+    QBoxLayout,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QMenu,
+    QScrollArea,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
 from superqt import QCollapsible
 
 from napari_supple._compute.core.errors import Cancelled, InputError
-from napari_supple._gui.background import JobControls
+from napari_supple._gui.background import JobControls, Latest
 from napari_supple._gui.gl_guard import guard_removals
 from napari_supple._gui.layer_choice import LayerChoice
 from napari_supple._gui.plots import Plot
@@ -45,6 +55,13 @@ def row(*widgets: QWidget, stretch: int | None = None) -> QWidget:
     return _boxed(QHBoxLayout(), widgets, stretch, 0)
 
 
+def even_row(*widgets: QWidget) -> QWidget:
+    """The widgets share the width, however long their texts."""
+    for widget in widgets:
+        widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    return row(*widgets)
+
+
 def column(*widgets: QWidget, stretch: int | None = None) -> QWidget:
     return _boxed(QVBoxLayout(), widgets, stretch, 3)
 
@@ -76,28 +93,17 @@ def text_label(style: str = "") -> QLabel:
 
 
 class Dock(QScrollArea):
-    """Subclasses call `arrange` once, and implement `start`."""
+    """Subclasses call `fill` once, and implement `start`."""
 
     def __init__(self, viewer: ViewerModel, action: str) -> None:
         super().__init__()
         self.viewer = getattr(viewer, "__wrapped__", viewer)  # Layers seen through napari's proxy fail `is`.
         guard_removals(self.viewer)
-        self.job = JobControls(action, self._report_failure)
+        self.job = JobControls(action, self.complain)
         self.job.run_button.clicked.connect(self.run)
         self.headline, self.details = text_label("font-weight: bold"), text_label()
         self._choices: Sequence[LayerChoice] = ()
         self._plots: Sequence[Plot] = ()
-
-    def arrange(self, controls: Sequence[QWidget], choices: Sequence[LayerChoice], plots: Sequence[Plot]) -> None:
-        panel = QWidget()
-        layout = QVBoxLayout(panel)
-        layout.setSpacing(5)
-        for widget in (*controls, self.job.native, self.headline, self.details):
-            layout.addWidget(widget)
-        for plot in plots:
-            layout.addWidget(plot, stretch=plot.minimumHeight())
-        layout.addStretch(1)
-        self.fill(panel, choices, plots)
 
     def fill(self, panel: QWidget, choices: Sequence[LayerChoice], plots: Sequence[Plot]) -> None:
         self._choices, self._plots = choices, plots
@@ -120,6 +126,8 @@ class Dock(QScrollArea):
     def shut(self) -> None:
         """Called when the dock is closed."""
         self.job.cancel()
+        for runner in self.findChildren(Latest):
+            runner.drop()
         for emitter in (self.viewer.layers.events, self.viewer.events, self.viewer.dims.events):
             for event in emitter.emitters.values():
                 event.disconnect(self)
@@ -129,13 +137,7 @@ class Dock(QScrollArea):
 
     def run(self) -> None:
         """What the run button does."""
-        try:
-            self.start()
-        except InputError as error:
-            self._report_failure(error)
-            return
-        for choice in self._choices:
-            choice.settle()
+        self.attempt(self.start)
 
     def start(self) -> None:
         raise NotImplementedError
@@ -144,10 +146,11 @@ class Dock(QScrollArea):
         self.headline.setText(headline)
         self.details.setText("\n".join(details))
 
-    def attempt(self, run: Callable[[], str | None]) -> None:
-        """Show the message that `run` returns, or the error that it raises."""
+    def attempt(self, run: Callable[[], object]) -> None:
+        """Show the message that `run` returns, if any, or the error that it raises."""
         try:
-            self.details.setText(run() or "")
+            if isinstance(message := run(), str):
+                self.say(message)
         except (InputError, OSError) as error:
             self.complain(error)
 
@@ -155,15 +158,10 @@ class Dock(QScrollArea):
         menu.addAction(text).triggered.connect(lambda *_: self.attempt(run))
 
     def complain(self, error: BaseException) -> None:
-        self.details.setText(str(error))
-        if not isinstance(error, InputError | OSError):
-            raise error  # napari shows the traceback.
-
-    def _report_failure(self, error: BaseException) -> None:
         if isinstance(error, Cancelled):
             self.say("Cancelled. No layer was changed.")
         elif isinstance(error, InputError | OSError):
-            self.say("Cannot run.", str(error))
+            self.say("That cannot be done.", str(error))
         else:
             self.say("Failed. No layer was changed.", f"{type(error).__name__}: {error}")
             raise error  # napari shows the traceback.

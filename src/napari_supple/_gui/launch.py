@@ -12,7 +12,7 @@ _PLUGIN = "napari-supple"
 def open_demo(viewer: Any, sample: str) -> Any:
     """Load a sample into `viewer`, dock the widget that goes with it, and return that."""
     viewer.open_sample(_PLUGIN, sample)
-    name = "Embed and denoise stack" if sample == "heart" else "Register with landmarks"
+    name = "Register with landmarks" if sample in ("sections", "volumes") else "Embed and denoise stack"
     widget = viewer.window.add_plugin_dock_widget(_PLUGIN, name)[1]
     if name == "Register with landmarks":
         widget.adopt()

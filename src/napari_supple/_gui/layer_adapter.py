@@ -109,9 +109,6 @@ class Place:
             float(abs(self.affine[axis, axis]) * _factors([self.units[axis]], ["s"])[0]) if self.is_time(axis) else None
         )
 
-    def same_as(self, other: "Place") -> bool:
-        return self.units == other.units and np.allclose(self.affine, other.affine, 1e-9, 1e-12)
-
     def only(self, axes: Sequence[int]) -> "Place":
         rows = [*axes, self.ndim]
         units, labels = (tuple(values[axis] for axis in axes) for values in (self.units, self.axis_labels))

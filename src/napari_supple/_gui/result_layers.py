@@ -1,7 +1,6 @@
 """Putting results in the viewer without harming the user's layers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from napari.layers import Image, Labels, Layer, Points, Shapes
@@ -31,16 +30,6 @@ def is_result(layer: Layer) -> bool:
 def look_of(layer: Layer) -> dict[str, Any]:
     """The display settings and features that a result made from `layer` should start with."""
     return {name: value for name, value in layer.as_layer_data_tuple()[1].items() if name not in _NOT_LOOKS}
-
-
-@dataclass(frozen=True, eq=False)
-class Source:
-    layer: Image
-    display: dict[str, Any]
-
-    @classmethod
-    def of(cls, layer: Image) -> "Source":
-        return cls(layer, look_of(layer))
 
 
 def insert_above(viewer: ViewerModel, layer: Layer, others: Sequence[Layer | None]) -> None:

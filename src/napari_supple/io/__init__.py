@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from napari_supple.io.embedding_file import read_embedding as read_embedding
+    from napari_supple.io.embedding_file import write_embedding as write_embedding
     from napari_supple.io.errors import AmbiguousFile as AmbiguousFile
     from napari_supple.io.formats import Format as Format
     from napari_supple.io.formats import file_filters as file_filters
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from napari_supple.io.transforms.files import write_transform as write_transform
 
 _HOMES = {
+    **dict.fromkeys(("read_embedding", "write_embedding"), "embedding_file"),
     "AmbiguousFile": "errors",
     **dict.fromkeys(("Format", "file_filters", "formats_for", "suffixes"), "formats"),
     **dict.fromkeys(("read_image", "write_image"), "images.files"),

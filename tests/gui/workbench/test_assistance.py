@@ -51,5 +51,5 @@ def test_noise_leaves_the_warp_alone_and_says_so(adopted, rng):
     points = rng.uniform(20, 180, (8, 2))
     user = adopted(rng.random((200, 200)), rng.random((200, 200)), points, points + 2)
     assert "Kept the warp" in user.press(user.dock.assistance.refine)
-    assert "Cannot run" in user.press(user.dock.assistance.find_all)
+    assert "cannot be done" in user.press(user.dock.assistance.find_all)
     assert len(user.bench.pairs) == 8

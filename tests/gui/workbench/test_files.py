@@ -1,9 +1,13 @@
+import shlex
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from qtpy.QtWidgets import QFileDialog
+from qtpy.QtWidgets import QApplication, QFileDialog
+from typer.testing import CliRunner
 
 from napari_supple import Grid, data, io
+from napari_supple._cli.app import app
 from napari_supple._gui import dialogs
 from napari_supple._gui.file_layers import layer_image
 from napari_supple._workflows.workbench.pair import MOVING, REFERENCE
@@ -105,3 +109,30 @@ def test_time_channels_and_spacing_survive_opening_and_saving(viewer, start, tmp
     user.dock.open_buttons[MOVING].open(tmp_path / "missing.tif")
     settle(user.dock)
     assert "There is no file" in user.dock.details.text()
+
+
+def test_the_copied_command_and_python_give_the_widgets_image(viewer, start, choose, tmp_path, monkeypatch):
+    pair, user = data.sections(), start()
+    for side, name in enumerate(("reference", "moving")):
+        io.write_image(tmp_path / f"{name}.tif", getattr(pair, f"{name}_image"), grid=getattr(pair, f"{name}_grid"))
+        user.dock.open_buttons[side].open(tmp_path / f"{name}.tif")
+        settle(user.dock)
+    io.write_landmarks(
+        tmp_path / "pairs.tsv",
+        pair.reference_points,
+        pair.moving_points,
+        reference_grid=pair.reference_grid,
+        moving_grid=pair.moving_grid,
+    )
+    choose(user, "Import pairs", tmp_path / "pairs.tsv")
+    user.bench.update([3], pinned=True)
+    user.dock.options.cells.value = 12
+    user.apply()
+    monkeypatch.chdir(tmp_path)
+    choose(user, "Copy the command", tmp_path / "work.supple.json")
+    assert CliRunner().invoke(app, shlex.split(QApplication.clipboard().text())[1:]).exit_code == 0
+    np.testing.assert_array_equal(io.read_image("warped.ome.tif").data, viewer.layers["moving warped"].data)
+    (tmp_path / "warped.ome.tif").unlink()
+    choose(user, "Copy the Python")
+    exec(QApplication.clipboard().text(), {})
+    np.testing.assert_array_equal(io.read_image("warped.ome.tif").data, viewer.layers["moving warped"].data)

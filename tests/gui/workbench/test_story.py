@@ -14,7 +14,13 @@ CONTROL = Qt.KeyboardModifier.ControlModifier
 
 @pytest.mark.parametrize(
     ("sample", "layout"),
-    [("sections", "apart"), ("sections", "overlapping"), ("sections", "side by side"), ("volumes", "overlapping"), ("volumes", "side by side")],
+    [
+        ("sections", "apart"),
+        ("sections", "overlapping"),
+        ("sections", "side by side"),
+        ("volumes", "overlapping"),
+        ("volumes", "side by side"),
+    ],
 )
 def test_the_whole_story(viewer, start, tmp_path, sample, layout):
     pair = getattr(data, sample)()

@@ -12,7 +12,8 @@ from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.manifold.settings import SHAPE_METRICS, EmbeddingSettings
 from napari_supple._gui.layer_adapter import Place, levels_of
 from napari_supple._gui.layer_choice import LayerChoice, as_stack
-from napari_supple._gui.workbench.region import read_region
+from napari_supple._gui.region import read_region
+from napari_supple._gui.stack.frames import Frames
 
 _METRICS = {
     "Euclidean": "euclidean",
@@ -75,11 +76,20 @@ class StackChoice:
         """The layer's finest level, with its own order of axes."""
         return levels_of(self.layer())[0]
 
+    @property
+    def stated_channel_axis(self) -> int | None:
+        return None if self.channel_axis.value == _NO_CHANNELS else int(self.channel_axis.value)
+
+    def frames(self) -> Frames:
+        return Frames.of(self.layer(), self.frame_axis.value, self.stated_channel_axis)
+
     def distance_options(self) -> dict[str, Any]:
         """The keywords of `image_distances`."""
-        layer, shape, metric = self.layer(), self.array().shape, self.metric.value
+        layer, metric = self.layer(), self.metric.value
         frames, channels = self.frame_axis.value, self.channel_axis.value
-        options = {"metric": metric, "frame_axis": frames, "mask": self._mask(layer, shape)}
+        options = {"metric": metric, "frame_axis": frames, "mask": None}
+        if self.region.value is not None:
+            options["mask"] = self.mask_of(self.region.value, layer, frames)
         if getattr(layer, "rgb", False) or channels != _NO_CHANNELS:
             options["channel_axis"] = channels = layer.ndim if getattr(layer, "rgb", False) else channels
         if metric in SHAPE_METRICS:
@@ -102,11 +112,10 @@ class StackChoice:
         except ValueError:
             raise InputError(f"Threshold must be a number, or empty; got '{self.threshold.value}'.") from None
 
-    def _mask(self, layer: Layer, shape: tuple[int, ...]) -> Flags | None:
-        region, axis = self.region.value, self.frame_axis.value
-        if region is None:
-            return None
-        whole, place = shape[: layer.ndim], Place.of(layer)
+    @staticmethod
+    def mask_of(region: Layer, layer: Layer, axis: int) -> Flags:
+        """What `region` covers of a frame of `layer`, whose frames lie along `axis`."""
+        whole, place = levels_of(layer)[0].shape[: layer.ndim], Place.of(layer)
         if (
             isinstance(region, Labels)
             and levels_of(region)[0].shape == whole

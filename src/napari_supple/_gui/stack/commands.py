@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 from qtpy.QtCore import QObject
-from qtpy.QtWidgets import QFileDialog, QMenu, QPushButton
+from qtpy.QtWidgets import QMenu, QPushButton
 
 from napari_supple._compute.core.arrays import Floats, Indices
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.core.wording import counted
 from napari_supple._compute.manifold.placing import place_frames
+from napari_supple._gui.dialogs import Filters, ask_to_open, ask_to_save
 from napari_supple._gui.layer_adapter import levels_of
 from napari_supple._gui.stack.options import AUTOMATIC
 from napari_supple._workflows import derived_stacks
@@ -63,7 +63,7 @@ class Commands(QObject):
         for text, enabled in (("Mean", chosen), ("Sub-stack", chosen), ("Gate", embedded)):
             self.buttons[text].setEnabled(enabled)
         for entry in self.menu.actions():
-            entry.setEnabled(embedded or entry.text() == _OPEN)
+            entry.setEnabled(embedded or entry.text().startswith((_OPEN, "Copy", "Save selected")))
 
     def mean(self) -> None:
         self._blend(derived_stacks.mean_of, self._views.selection)
@@ -116,20 +116,15 @@ class Commands(QObject):
 
     def save(self, suffix: str) -> None:
         found, layers = self._explorer.shown()
-        if not (
-            name := QFileDialog.getSaveFileName(self._explorer, "Save", layers.layer.name + suffix, f"*{suffix}")[0]
-        ):
-            return
-        path = Path(name if name.lower().endswith(suffix) else name.removesuffix(".json") + suffix)
-        if path != Path(name) and path.exists():  # The dialog asked about another name.
-            raise InputError(f"{path.name} exists. To replace it, choose it by its full name.")
-        write_embedding(path, found.embedding)
-        self._explorer.say(f"Saved {path.name}.")
+        filters: Filters = {f"Embedding (*{suffix})": None}
+        if chosen := ask_to_save(self._explorer, "Save", filters, layers.layer.name + suffix):
+            write_embedding(chosen[0], found.embedding)
+            self._explorer.say(f"Saved {chosen[0].name}.")
 
     def open(self) -> None:
         self._explorer.choice.layer()
-        if name := QFileDialog.getOpenFileName(self._explorer, "Open embedding", "", "*.json")[0]:
-            self._explorer.adopt(read_embedding(name))
+        if path := ask_to_open(self._explorer, "Open embedding", {"Embedding (*.json)": None}):
+            self._explorer.adopt(read_embedding(path))
 
     def _line_drawn(self, frames: Indices) -> None:
         self._views.select(frames)

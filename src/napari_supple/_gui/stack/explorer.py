@@ -7,19 +7,18 @@ import numpy as np
 from napari.viewer import ViewerModel
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QLabel, QVBoxLayout, QWidget
-from superqt import QCollapsible
 
 from napari_supple._compute.core.arrays import Indices
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.wording import counted
 from napari_supple._compute.manifold.result import Embedding
 from napari_supple._gui.background import JobControls, Latest
-from napari_supple._gui.dock import form
+from napari_supple._gui.dock import even_row, folded, form
 from napari_supple._gui.stack.choice import StackChoice
 from napari_supple._gui.stack.commands import Commands
 from napari_supple._gui.stack.layers import StackLayers
 from napari_supple._gui.stack.options import Options
-from napari_supple._gui.stack.views import Views, row_of
+from napari_supple._gui.stack.views import Views
 from napari_supple._workflows.exploration import Exploration
 
 _PAUSE_MILLISECONDS = 150
@@ -50,18 +49,16 @@ class Explorer(QWidget):
         self.refit_timer.setSingleShot(True)
         self.refit_timer.setInterval(_PAUSE_MILLISECONDS)
 
-        self.advanced = QCollapsible("Advanced")
-        self.advanced.layout().setContentsMargins(0, 0, 0, 0)  # type: ignore[union-attr]
         distances = choice.region, choice.threshold, choice.channel_axis
         results = options.along, options.n_average, options.n_bins, options.other
-        self.advanced.addWidget(form([*distances, options.n_components, options.degrees, *results]))
+        self.advanced = folded("Advanced", form([*distances, options.n_components, options.degrees, *results]))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(2, 4, 2, 0)
         layout.setSpacing(3)
-        layout.addWidget(row_of(options.method.native, QLabel("  Neighbours"), options.n_neighbors.native))
+        layout.addWidget(even_row(options.method.native, QLabel("  Neighbours"), options.n_neighbors.native))
         layout.addWidget(job.native)
         layout.addWidget(views, stretch=1)
-        layout.addWidget(row_of(*self.commands.buttons.values()))
+        layout.addWidget(even_row(*self.commands.buttons.values()))
         layout.addWidget(self.advanced)
 
         for box in (options.method, options.n_neighbors, options.n_components):

@@ -11,7 +11,7 @@ from napari.viewer import ViewerModel
 from napari_supple._compute.core.arrays import Floats, Indices
 from napari_supple._compute.core.grid import apply_affine
 from napari_supple._gui.layer_adapter import Place, frame_at, position_of_frame
-from napari_supple._gui.result_layers import Source, show_result
+from napari_supple._gui.result_layers import look_of, show_result
 from napari_supple._gui.stack.scatter import THUMBNAIL_SIZE
 from napari_supple._workflows.derived_stacks import Derived
 from napari_supple._workflows.exploration import Exploration, thumbnail
@@ -111,7 +111,7 @@ class StackLayers:
             image, place = image[0], place.only(range(1, place.ndim))
         arguments = {"name": name, "metadata": derived.metadata, **place.arguments()}
         if not self.is_labels:
-            display = Source.of(self.layer).display
+            display = look_of(self.layer)
             layer = Image(image, **arguments, **display)
         else:
             layer = (

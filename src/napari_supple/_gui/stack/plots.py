@@ -1,14 +1,15 @@
 """The small plots under the scatter plot."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyqtgraph as pg
 from qtpy.QtCore import QRectF, Signal  # type: ignore[attr-defined]
 from qtpy.QtWidgets import QGraphicsItem
 
 from napari_supple._compute.core.arrays import Floats
-from napari_supple._gui.plots import Plot
+from napari_supple._gui.plots import BLUE, GREY, ORANGE, Plot
 
-GREY, BLUE, ORANGE = "#8a8f98", "#2f9be0", "#f28e2b"
 _HEIGHT = 96
 
 
@@ -74,6 +75,29 @@ class TimeCourse(_FramePlot):
             low, high = np.nanmin(values), np.nanmax(values)
             line.setData((values - low) / ((high - low) or 1) + level)
         self.getAxis("left").setTicks([[(1.6, names[0]), (0.5, names[1])]])
+
+
+class Curves(_FramePlot):
+    """Named values against time."""
+
+    def __init__(self, left: str, tooltip: str) -> None:
+        super().__init__(left, tooltip)
+        self.setMinimumHeight(2 * _HEIGHT)
+        self.setMaximumHeight(3 * _HEIGHT)
+        self.getAxis("bottom").showLabel(True)
+        self.lines: list[pg.PlotCurveItem] = []
+        self.addLegend(offset=(2, 2), colCount=3, verSpacing=-6, labelTextColor=GREY)
+
+    def show_curves(self, columns: Floats, names: Sequence[str], left: str | None = None) -> None:
+        while self.lines:
+            self.removeItem(self.lines.pop())
+        for values, name, colour in zip(columns.T, names, (GREY, BLUE, "#59a14f", "#b07aa1", "#e15759"), strict=False):
+            self.lines.append(pg.PlotCurveItem(values, pen=colour, name=name, connect="finite"))
+            self.addItem(self.lines[-1])
+        keep_drawn(*self.lines)
+        if left:
+            self.getAxis("left").setLabel(left)
+        self.show()
 
 
 class DistanceMatrix(_FramePlot):

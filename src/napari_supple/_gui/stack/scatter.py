@@ -9,8 +9,8 @@ from qtpy.QtGui import QImage, QMouseEvent, QPixmap
 from qtpy.QtWidgets import QGraphicsEllipseItem, QGraphicsItem, QLabel
 
 from napari_supple._compute.core.arrays import Flags, Floats, Indices, Pixels
-from napari_supple._gui.plots import Plot
-from napari_supple._gui.stack.plots import GREY, ORANGE, keep_drawn
+from napari_supple._gui.plots import GREY, ORANGE, Plot
+from napari_supple._gui.stack.plots import keep_drawn
 from napari_supple._workflows.exploration import along_line, inside_lasso
 
 TOOLS = {

@@ -1,24 +1,13 @@
 """The explorer's plots, and the lists that choose what they show."""
 
 import numpy as np
-from qtpy.QtWidgets import QButtonGroup, QComboBox, QHBoxLayout, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QButtonGroup, QComboBox, QPushButton, QVBoxLayout, QWidget
 
 from napari_supple._compute.core.arrays import Floats, Indices
+from napari_supple._gui.dock import even_row
 from napari_supple._gui.stack.plots import DistanceMatrix, ResidualCurve, TimeCourse
 from napari_supple._gui.stack.scatter import TOOLS, Scatter
 from napari_supple._workflows.exploration import Exploration
-
-
-def row_of(*widgets: QWidget) -> QWidget:
-    """The widgets share the width, however long their texts."""
-    row = QWidget()
-    layout = QHBoxLayout(row)
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(3)
-    for widget in widgets:
-        widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        layout.addWidget(widget, stretch=1)
-    return row
 
 
 class Views(QWidget):
@@ -45,13 +34,13 @@ class Views(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(3)
-        layout.addWidget(lists := row_of(self.view, self.colour, self.beneath))
+        layout.addWidget(lists := even_row(self.view, self.colour, self.beneath))
         for index, width in enumerate((8, 7, 7)):
             lists.layout().setStretch(index, width)  # type: ignore[union-attr]
         layout.addWidget(self.scatter, stretch=4)
         for plot in (self.residual, self.course, self.matrix):
             layout.addWidget(plot, stretch=1)
-        layout.addWidget(row_of(*self.tools.values()))
+        layout.addWidget(even_row(*self.tools.values()))
         self.selection: Indices = np.empty(0, np.intp)
         self._found: Exploration | None = None
         self._placed: Floats | None = None

@@ -4,14 +4,18 @@ from collections.abc import Callable
 
 from napari.viewer import Viewer
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QTabWidget
 
-from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.manifold.result import Embedding
-from napari_supple._gui.background import JobControls
-from napari_supple._gui.dock import Dock, form
+from napari_supple._gui.background import JobControls, Latest
+from napari_supple._gui.dialogs import OpenButton, save_layer
+from napari_supple._gui.dock import Dock, column, labelled, row
+from napari_supple._gui.stack.align_tab import AlignTab
 from napari_supple._gui.stack.choice import StackChoice
+from napari_supple._gui.stack.denoise_tab import DenoiseTab
 from napari_supple._gui.stack.explorer import Explorer
+from napari_supple._gui.stack.layers import StackLayers
+from napari_supple._gui.stack.repeating import Run, add_copy_entries
 
 
 class StackWidget(Dock):
@@ -19,45 +23,54 @@ class StackWidget(Dock):
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer, "Embed")
-        self.choice = StackChoice(self.viewer)
+        self.choice = choice = StackChoice(self.viewer)
         self._jobs = [self.job]
-        self.explorer = Explorer(self.viewer, self.choice, self.job, self.say, self._carry_out)
+        self.explorer = Explorer(self.viewer, choice, self.job, self.say, self.attempt)
+        self.denoising, self.alignment = DenoiseTab(self), AlignTab(self)
+        self.open_button = OpenButton(self, choice.stack)
         self.tabs = QTabWidget()
-        self.tabs.addTab(self.explorer, "Explore")
-        panel = QWidget()
-        layout = QVBoxLayout(panel)
-        layout.setSpacing(4)
-        layout.setContentsMargins(4, 2, 4, 2)
-        layout.addWidget(form([self.choice.stack, self.choice.frame_axis, self.choice.metric]))
-        layout.addWidget(self.tabs, stretch=1)
-        layout.addWidget(self.headline)
-        layout.addWidget(self.details)
+        for title, tab in (("Explore", self.explorer), ("Denoise", self.denoising), ("Align", self.alignment)):
+            self.tabs.addTab(tab, title)
+        for verb, menu, run in (
+            ("embed", self.explorer.commands.menu, self._embedding_run),
+            ("denoise", self.denoising.menu, self.denoising.run),
+            ("align", self.alignment.menu, self.alignment.run),
+        ):
+            self.add_entry(menu, "Save selected layer with its spacing…", lambda: save_layer(self))
+            add_copy_entries(self, menu, verb, run)
+
+        picker = row(choice.stack.native, self.open_button, stretch=0)
+        top = labelled([("Stack", picker), *((box.label, box.native) for box in (choice.frame_axis, choice.metric))])
         self.details.setMinimumHeight(2 * self.details.fontMetrics().lineSpacing() + 4)  # So that buttons stay put.
         self.details.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.fill(panel, [self.choice.stack, self.choice.region, self.explorer.options.other], self.explorer.plots)
-        self.say("Choose a stack and press Embed.")
+        self._curves = self.denoising.curves, self.alignment.motion
+        others = choice.region, self.explorer.options.other, self.denoising.region, self.alignment.other
+        panel = column(top, self.tabs, self.headline, self.details, stretch=1)
+        self.fill(panel, [choice.stack, *others], [*self.explorer.plots, *self._curves])
+        self.viewer.dims.events.point.connect(self._mark_frame)
+        for plot in self._curves:
+            plot.frame_clicked.connect(self._go_to_frame)
+        self.say("Choose a stack, then press Embed, Denoise or Align.")
 
     @property
     def embedding(self) -> Embedding | None:
         """The embedding on show, if it is of the chosen layer and frame axis."""
         return self.explorer.found.embedding if self.explorer.is_current and self.explorer.found else None
 
+    @property
+    def idle(self) -> bool:
+        return not (any(job.busy for job in self._jobs) or any(runner.busy for runner in self.findChildren(Latest)))
+
     def new_job(self, text: str, start: Callable[[], object]) -> JobControls:
         """A run button and bar for another tab. `start` may raise `InputError`, and closing the dock cancels."""
-        job = JobControls(text, self._report_failure)
-        job.run_button.clicked.connect(lambda: self._carry_out(start))
+        job = JobControls(text, self.complain)
+        job.run_button.clicked.connect(lambda: self.attempt(start))
         self._jobs.append(job)
         return job
 
-    def _carry_out(self, action: Callable[[], object]) -> None:
-        """Do `action`, and explain in the dock if it refuses."""
-        try:
-            action()
-        except InputError as error:
-            self._report_failure(error)
-        except OSError as error:
-            self._report_failure(InputError(str(error)))
-        else:
+    def attempt(self, run: Callable[[], object]) -> None:
+        super().attempt(run)
+        if self.choice.stack.value is not None and self.choice.stack.value.ndim > 2:
             self.choice.stack.settle()
 
     def start(self) -> None:
@@ -66,5 +79,23 @@ class StackWidget(Dock):
     def shut(self) -> None:
         for job in self._jobs:
             job.cancel()
-        if self.explorer.layers:
-            self.explorer.layers.release_slider()
+        self.viewer.dims.events.point.disconnect(self.explorer)
+        self.denoising.watch(None)
+        super().shut()
+
+    def _embedding_run(self) -> Run:
+        options = self.choice.distance_options() | self.explorer.options.layout()
+        return self.choice.layer(), options | {"mask": options["mask"] is not None}
+
+    def _slider(self) -> StackLayers | None:
+        layer, axis = self.choice.stack.value, self.choice.frame_axis.value
+        return None if layer is None or axis is None else StackLayers(self.viewer, layer, axis)
+
+    def _mark_frame(self, _: object = None) -> None:
+        for plot in self._curves:
+            if plot.isVisible() and (slider := self._slider()):
+                plot.mark(slider.current_frame())
+
+    def _go_to_frame(self, frame: int) -> None:
+        if slider := self._slider():
+            slider.go_to(frame)

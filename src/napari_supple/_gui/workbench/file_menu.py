@@ -43,7 +43,7 @@ class FileMenu(QMenu):
         self.add("Export pairs…", self._export_pairs)
         self.add("Export transform…", partial(self._export_transform, inverse=False))
         self.add("Export inverse transform…", partial(self._export_transform, inverse=True))
-        self.add("Save selected layer with its spacing…", lambda: save_layer(dock, dock.viewer.layers.selection.active))
+        self.add("Save selected layer with its spacing…", partial(save_layer, dock))
         self.addSeparator()
         self.add("Copy the command", partial(self._copy, python=False))
         self.add("Copy the Python", partial(self._copy, python=True))
@@ -136,4 +136,5 @@ class FileMenu(QMenu):
         if (saved := self.save()) is None or self._sessions.path is None:
             return None
         write = repeat.script if python else repeat.command
-        return f"{saved} {copy_text(write('register', [self._sessions.path], {}))}"
+        text = write("register", [self._sessions.path], {"output": ["warp.json", "warped.ome.tif"]})
+        return f"{saved} {copy_text(text)}"

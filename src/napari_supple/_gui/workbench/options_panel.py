@@ -11,8 +11,8 @@ from napari_supple._compute.registration.settings import CRITERIA, MODELS, PHOTO
 from napari_supple._gui.dock import form
 from napari_supple._gui.layer_adapter import PLACEMENT
 from napari_supple._gui.layer_choice import LayerChoice
+from napari_supple._gui.region import read_region
 from napari_supple._gui.workbench.images import Images
-from napari_supple._gui.workbench.region import read_region
 from napari_supple._workflows.workbench.bench import Workbench
 from napari_supple._workflows.workbench.pair import REFERENCE
 

@@ -45,7 +45,15 @@ def marks(bench: Workbench, side: int, ids: Sequence[int]) -> list[Mark]:
         symbol = "square" if pair.pinned else "diamond" if pair.automatic else "disc"
         text, size = ("", 0.6) if pair.automatic else (pair.name, 1.5 if suspect else 1)
         return Mark(
-            pair.id, pair.name, text, None if math.isnan(error) else error, suspect, face, _SUSPECT if suspect else _OUTLINE, symbol, size
+            pair.id,
+            pair.name,
+            text,
+            None if math.isnan(error) else error,
+            suspect,
+            face,
+            _SUSPECT if suspect else _OUTLINE,
+            symbol,
+            size,
         )
 
     return [mark(pairs.get(id_) or Pair(id_, "")) for id_ in ids]

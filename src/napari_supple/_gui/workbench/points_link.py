@@ -10,8 +10,8 @@ from napari.layers import Points
 from napari_supple._compute.core.arrays import Floats
 from napari_supple._compute.core.grid import apply_affine
 from napari_supple._gui.layer_adapter import Place
-from napari_supple._gui.workbench.point_style import Mark, marks, paint
 from napari_supple._gui.sight import Sight
+from napari_supple._gui.workbench.point_style import Mark, marks, paint
 from napari_supple._workflows.workbench.bench import Workbench
 from napari_supple._workflows.workbench.pair import SIDE_NAMES, Point
 from napari_supple._workflows.workbench.rows import old_rows

@@ -9,9 +9,9 @@ from psygnal import Signal
 from qtpy.QtCore import QObject
 
 from napari_supple._gui.layer_adapter import Place
+from napari_supple._gui.sight import Sight
 from napari_supple._gui.workbench.points_link import PointsLink, landmark_arguments
 from napari_supple._gui.workbench.preview_layer import PreviewLayer
-from napari_supple._gui.sight import Sight
 from napari_supple._workflows.workbench.bench import Workbench
 from napari_supple._workflows.workbench.pair import MOVING, Point
 

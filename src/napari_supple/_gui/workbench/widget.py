@@ -114,8 +114,6 @@ class RegisterWidget(Dock):
             return
         self._closed = True
         super().shut()
-        for runner in self.findChildren(Latest):
-            runner.drop()
         if self.canvases.window:
             self.canvases.window.close()
         for part in (self.fitter, self.sessions, self.main, self.images):
