@@ -16,6 +16,8 @@ from napari_supple._compute.manifold.placing import image_at
 from napari_supple._compute.manifold.remapping import match_affine, match_gamma
 from napari_supple._workflows.exploration import Exploration
 
+_ON_SLIDER = "Click a dot to return to the stack."
+
 
 @dataclass(frozen=True, eq=False)
 class Derived:
@@ -36,7 +38,7 @@ def _values(found: Exploration, labels: bool) -> ImageLike:
 
 def chosen_frames(found: Exploration, frames: Indices, name: str, progress: Progress) -> Derived:
     image = found.stack[(slice(None),) * found.frame_axis + (frames,)]
-    summary = [f"{counted(len(frames), 'frame')}, at the start of the slider."]
+    summary = [f"{counted(len(frames), 'frame')}.", _ON_SLIDER]
     return Derived(name, image, summary, {"frames": frames}, blended=False)
 
 
@@ -83,8 +85,9 @@ def cycle(
     )
     used = np.unique(np.concatenate(gated.members))
     summary = [
-        f"{len(gated.members)} bins of {along}, at the start of the slider.",
+        f"{len(gated.members)} bins of {along}.",
         f"They average {counted(len(used), 'frame')} from {used[0]} to {used[-1]}.",
+        _ON_SLIDER,
         *gated.notes,
     ]
     name = "cycle" if along == "phase" else f"binned by {along}"

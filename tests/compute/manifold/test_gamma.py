@@ -37,6 +37,12 @@ def test_gammas_of_one_texture_are_at_no_distance_and_are_undone(rng):
     np.testing.assert_allclose(matched.stack, stack[[2] * 4], atol=1e-3)
 
 
+def test_a_hot_pixel_does_not_flatten_a_dim_stack():
+    stack = data.breath_hold(n_frames=5, size=32).stack // 8
+    stack[:, 0, 0] = 65535
+    np.testing.assert_allclose(image_distances(stack, metric="gamma"), searched(stack / 65535), rtol=0.01, atol=1e-5)
+
+
 def test_noise_does_not_bias_gamma(rng):
     scene = data.breath_hold(n_frames=2).clean[0] / 2400 + 0.15
     stack = np.clip(scene + rng.normal(0, 0.08, (6, *scene.shape)), 0, 1)

@@ -48,7 +48,7 @@ def image_distances(
         and for the others 1.5 if the stack is noisy.
     threshold : float, optional
         Where silhouettes end; 0 for labels. By default a boolean stack is used as it is, and others get Otsu's
-        threshold. The silhouette is the side that is rarer at the frames' border.
+        threshold. Unless it is 0, the silhouette is the side that is rarer at the frames' border.
     spacing : tuple of float, optional
         The size of a pixel along each spatial axis, for Hausdorff and chamfer distances.
     progress : callable, optional

@@ -47,8 +47,8 @@ def screen(stack: ImageLike, settings: DistanceSettings, progress: Progress, *, 
     blank = found.flat & usable
     is_shape = settings.metric in SHAPE_METRICS
     # Where no frame has any structure, their levels are what there is to compare.
-    can_be_blank = n_pixels >= _FEWEST_PIXELS_TO_BE_BLANK and (usable & ~blank).sum() >= 2 and not keep_blank
-    if blank.any() and can_be_blank:
+    can_be_blank = n_pixels >= _FEWEST_PIXELS_TO_BE_BLANK and (usable & ~blank).sum() >= 2
+    if blank.any() and can_be_blank and (is_shape or not keep_blank):
         notes.append(f"Left out as blank: {numbered('frame', np.flatnonzero(blank))}.")
         usable &= ~blank
     numbers = _at_least_two(np.flatnonzero(usable), notes)

@@ -7,7 +7,7 @@ import numpy as np
 from napari_supple._compute.core.arrays import Floats, Pixels
 from napari_supple._compute.matching.descriptors import describe
 from napari_supple._compute.matching.filters import blur, shape_at, shrink
-from napari_supple._compute.matching.scores import Box
+from napari_supple._compute.matching.scores import Box, cell_scores
 from napari_supple._compute.matching.sources import Picture
 from napari_supple._compute.resampling.warp import warp
 from napari_supple._compute.transforms.transform import Transform
@@ -16,8 +16,8 @@ _CELL = 4
 _MOST_CELLS = {2: 16_000, 3: 24_000}
 _WINDOW = {2: 0.8, 3: 0.6}
 """Scores are pooled over this many cells."""
-_SHARPNESS = 8.0
-_DOUBT = 0.002
+_SHARPNESS = 6.0
+_DOUBT = 0.001
 """The odds left to every shift, since a cell may show something else in each picture."""
 
 
@@ -54,13 +54,22 @@ class Level:
         """(N, shifts), from (*cells, shifts)."""
         return blur(scores, _WINDOW[self.grid.ndim] * widen, self.grid.ndim).reshape(-1, scores.shape[-1])
 
+    def likeness(self, moved: Pixels, widen: float) -> Pixels:
+        """Around each cell, about the correlation with the described moving picture."""
+        both, first, second = (
+            self.pooled(cell_scores(left, right, self.cell, self.box(0)), widen)[:, 0]
+            for left, right in ((self.described, moved), (self.described, self.described), (moved, moved))
+        )
+        power = (first + second) / 2
+        return np.asarray(both / (power + 0.02 * power.mean() + 1e-12))
+
 
 def odds_of(scores: Pixels) -> Pixels:
     odds = scores - scores.max(axis=1, keepdims=True)
     odds *= _SHARPNESS
     np.exp(odds, out=odds)
     odds += _DOUBT
-    return odds
+    return np.asarray(odds)
 
 
 def correlations(first: Pixels, second: Pixels) -> Floats:

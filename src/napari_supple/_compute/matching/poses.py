@@ -24,8 +24,9 @@ _TURNS = {2: 48, 3: 600}
 _SCALES = {2: 1.14 ** np.arange(-3, 4), 3: np.ones(1)}
 _CLIMBED = {2: 12, 3: 10}
 _CLIMB_STEPS = {2: (0.06, 0.03), 3: (0.2, 0.1, 0.05)}
-_FAINT = 0.3
-_SAME_POSE = 0.1
+_LOOK = {"faint": 0.3, "background": 3.0}
+"""So few pixels leave little room for a background, and an outline must not drown all else."""
+_SAME_POSE, _SAME_START = 0.1, {2: 0.1, 3: 0.25}
 """As a share of the moving picture's diagonal, by which two poses may differ on average."""
 _STAGE = "Trying turns and scales"
 
@@ -41,7 +42,7 @@ class _Search:
         self._spacing = spacing_for(reference.grid, pixels)
         reference = shrink(reference, shape_at(reference.grid, self._spacing))
         self._grid, self._moving, self._shrunk = reference.grid, moving, dict[int, Picture]()
-        described = describe(reference.pixels, _FAINT)
+        described = describe(reference.pixels, **_LOOK)
         self._correlate = Correlator(
             described / (np.linalg.norm(described) or 1), [math.ceil(1.6 * n) for n in self._grid.shape]
         )
@@ -53,7 +54,7 @@ class _Search:
         canvas = Grid(shape.tolist(), affine=grid.affine @ affine_from(np.eye(grid.ndim), -1.0 * margin))
         matrix = affine_from(linear, moving.grid.corners().mean(axis=0) - linear @ grid.corners().mean(axis=0))
         pixels = warp(moving.pixels, Transform(matrix), reference_grid=canvas, moving_grid=moving.grid, cval=np.nan)
-        described = describe(pixels, _FAINT)
+        described = describe(pixels, **_LOOK)
         scores = self._correlate(described)
         peak = np.array(np.unravel_index(np.argmax(scores), scores.shape))
         shift = (peak - margin + shape // 2) % shape - shape // 2
@@ -91,7 +92,7 @@ def best_poses(reference: Picture, moving: Picture, progress: Progress) -> list[
     linears = [scale * turn for scale in _scales(reference.grid, moving.grid) for turn in turns]
     found: dict[int, Pose] = {}
     run_tasks(lambda n: found.update({n: wide.best_shift(linears[n])}), range(len(linears)), progress, _STAGE)
-    starts = _unlike([found.pop(n) for n in range(len(linears))], reference.grid, _CLIMBED[ndim])
+    starts = _unlike([found.pop(n) for n in range(len(linears))], reference.grid, _CLIMBED[ndim], _SAME_START[ndim])
     run_tasks(lambda n: found.update({n: close.climb(starts[n])}), range(len(starts)), progress, _STAGE)
     return _unlike([found[n] for n in range(len(starts))], reference.grid, len(starts))
 
@@ -102,16 +103,16 @@ def small_turns(ndim: int, angle: float) -> list[Floats]:
     return list(turns) if ndim == 3 else [turns[2, :2, :2]]
 
 
-def same_place(first: Floats, second: Floats) -> bool:
+def same_place(first: Floats, second: Floats, share: float = _SAME_POSE) -> bool:
     """Whether two maps put one spread of points in about the same places."""
-    return bool(np.linalg.norm(first - second, axis=1).mean() < _SAME_POSE * np.linalg.norm(np.ptp(first, axis=0)))
+    return bool(np.linalg.norm(first - second, axis=1).mean() < share * np.linalg.norm(np.ptp(first, axis=0)))
 
 
-def _unlike(poses: list[Pose], grid: Grid, count: int) -> list[Pose]:
+def _unlike(poses: list[Pose], grid: Grid, count: int, share: float = _SAME_POSE) -> list[Pose]:
     corners, kept = grid.corners(), list[Pose]()
     for pose in sorted(poses, key=lambda pose: -pose.score):
         if not any(
-            same_place(apply_affine(other.matrix, corners), apply_affine(pose.matrix, corners)) for other in kept
+            same_place(apply_affine(other.matrix, corners), apply_affine(pose.matrix, corners), share) for other in kept
         ):
             kept.append(pose)
             if len(kept) == count:

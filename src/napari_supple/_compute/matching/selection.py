@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_supple._compute.core.arrays import Floats, Indices
+from napari_supple._compute.core.arrays import Flags, Floats, Indices, Pixels
 from napari_supple._compute.matching.descent import Descent
 from napari_supple._compute.matching.levels import odds_of
 from napari_supple._compute.matching.scores import cell_scores
@@ -11,9 +11,16 @@ _MOST_MATCHES = {2: 700, 3: 1400}
 _REACH = {2: 2, 3: 1}
 _SPREAD = 1.0
 _AGREE = 0.35
+"""In pixels, between the forward and the backward match."""
 _NEAR = 0.7
 _SURE = 0.15
-_OWN = 1.0
+"""The share of the variance along one axis that a cell's scores must remove."""
+_REGION, _WIDE_REGION = 2.5, 9
+_ALIKE = 0.45
+"""Of the better regions' likeness. Below it, the pictures show different things there."""
+_BEYOND_CHANCE = 0.5
+_OWN = 1.5
+"""Undoes the shrinking of a cell's own shift towards the warp."""
 
 
 def select_matches(descent: Descent) -> tuple[Floats, Floats]:
@@ -33,6 +40,7 @@ def select_matches(descent: Descent) -> tuple[Floats, Floats]:
         (np.linalg.norm(shifts[0] - shifts[1], axis=1) < _AGREE)
         & (np.linalg.norm(shift, axis=1) < _NEAR)
         & (sure > _SURE)
+        & _in_common(descent, moved)
     )
     good = good[np.argsort(-sure[good], kind="stable")]
     reference = level.cells.to_world(np.column_stack(np.unravel_index(good, level.cells.shape)))
@@ -41,6 +49,21 @@ def select_matches(descent: Descent) -> tuple[Floats, Floats]:
     moving = transform(reference + _OWN * shift[good[chosen]] @ level.grid.affine[:-1, :-1].T)
     inside = level.moving.grid.contains(moving)
     return reference[inside], moving[inside]
+
+
+def _in_common(descent: Descent, moved: Pixels) -> Flags:
+    """Cells whose region shows the same thing in both pictures.
+
+    A supple warp finds chance matches anywhere, so a modest likeness counts only if it was there before the fit.
+    """
+    level = descent.level
+    before, after = level.likeness(descent.unfitted, _WIDE_REGION), level.likeness(moved, _REGION)
+    usual_before, usual_after = (np.median(values[values >= values.mean()]) for values in (before, after))
+    middles = [size * np.arange(count) + size // 2 for size, count in zip(level.cell, level.cells.shape, strict=True)]
+    shown = np.any([channel[np.ix_(*middles)] for channel in moved], axis=0).ravel()
+    return np.asarray(
+        shown & (after > _ALIKE * usual_after) & ((before > _ALIKE * usual_before) | (after > _BEYOND_CHANCE))
+    )
 
 
 def _spread_out(points: Floats, most: int) -> Indices:

@@ -16,6 +16,9 @@ from napari_supple._compute.resampling.warp import _grid_to_use
 from napari_supple._compute.transforms.transform import Transform
 
 _PIXELS_PER_TILE = 2**22
+_EVENED = 0.7
+"""The share of a grey value that is its rank, which is read from a table of so many steps between quantiles."""
+_KNOTS, _STEPS = 17, 2**14
 _FAINTEST_CHANNEL = 0.2
 """Of the strongest. A fainter one may be only noise, and is not raised to equal it."""
 
@@ -50,13 +53,8 @@ class Source:
     def grids(self) -> list[Grid]:
         return [self.grid.resized(level.shape[-self.grid.ndim :]) for level in self.levels]
 
-    def window(self, points: Floats) -> Grid | None:
-        """The box of pixels that holds `points`, as far as it is in the image."""
-        box = _box(self.grid, points)
-        return None if box is None else self.grid.region(box)
-
     def read(self, window: Grid, spacing: float, progress: Progress = silent, *, raw: bool = False) -> Picture:
-        """`window`, with pixels merged as long as they stay within `spacing`. `raw` keeps the first channel's values."""
+        """`window`, with pixels merged as long as they stay within `spacing`. `raw` is for masks: plain means."""
         allowed = 1.02 * np.maximum(spacing, self.grid.spacing)
         placed = zip(self.levels, self.grids, strict=True)
         level, grid = [entry for entry in placed if (entry[1].spacing <= allowed).all()][-1]
@@ -87,6 +85,12 @@ def as_levels(name: str, image: ImageLike) -> list[ImageLike]:
     return levels
 
 
+def window_of(grid: Grid, points: Floats) -> Grid | None:
+    """The box of pixels that holds `points`, as far as it is in the image."""
+    box = _box(grid, points)
+    return None if box is None else grid.region(box)
+
+
 def _box(grid: Grid, points: Floats) -> list[slice] | None:
     indices = grid.to_index(points)
     starts = np.clip(np.floor(indices.min(axis=0) + 0.501), 0, grid.shape).astype(int)
@@ -101,7 +105,9 @@ def _block_sums(image: ImageLike, factors: list[int], progress: Progress) -> Pix
     sums = np.empty((math.prod(image.shape[:-ndim]), *shape), np.float32)
     side = 2 ** int(math.log2(_PIXELS_PER_TILE) / ndim)
     steps = [max(1, side // factor) for factor in factors]
-    tiles = list(product(*([slice(a, a + step) for a in range(0, n, step)] for n, step in zip(shape, steps))))
+    tiles = list(
+        product(*([slice(a, a + step) for a in range(0, n, step)] for n, step in zip(shape, steps, strict=True)))
+    )
     for done, tile in enumerate(tiles):
         progress(done, len(tiles), "Reading the images")
         taken = [slice(part.start * factor, part.stop * factor) for part, factor in zip(tile, factors, strict=True)]
@@ -120,8 +126,7 @@ def _block_sums(image: ImageLike, factors: list[int], progress: Progress) -> Pix
 def _grey(channels: Pixels) -> Pixels:
     """The mean of the channels, each brought to a like spread."""
     channels[~np.isfinite(channels)] = np.nan
-    sample = channels.reshape(len(channels), -1)[:, :: max(1, channels[0].size // 50_000) | 1].astype(np.float64)
-    sample = sample[:, ~np.isnan(sample).any(axis=0)]
+    sample = _sample(channels)
     if not sample.size:
         return np.full(channels.shape[1:], np.nan, np.float32)
     spreads = sample.std(axis=1)
@@ -131,7 +136,28 @@ def _grey(channels: Pixels) -> Pixels:
         channel -= np.float32(mean)
         channel /= np.float32(spread)
         grey += channel
-    return grey
+    return _evened(grey) if grey.ndim == 2 else grey
+
+
+def _evened(grey: Pixels) -> Pixels:
+    """Partly equalised, so that a dark stain does not drown the fainter structure. Volumes do better without."""
+    sample = np.sort(_sample(grey[None])[0])
+    knots = np.unique(sample[(np.linspace(0.005, 0.995, _KNOTS) * len(sample)).astype(int)])
+    ranks = (np.searchsorted(sample, knots) + np.searchsorted(sample, knots, "right")) / len(sample) - 1
+    if len(knots) == 1:
+        return grey
+    table = np.interp(np.linspace(knots[0], knots[-1], _STEPS + 1), knots, _EVENED * 3**0.5 * ranks).astype(np.float32)
+    steps = (np.fmin(np.fmax(grey, float(knots[0])), float(knots[-1])) - float(knots[0])) * float(
+        _STEPS / np.ptp(knots)
+    )
+    return np.asarray((1 - _EVENED) * grey + table.take(steps.astype(np.intp), mode="clip"))
+
+
+def _sample(channels: Pixels) -> Floats:
+    """As (channels, N), without missing pixels."""
+    flat = channels.reshape(len(channels), -1)
+    sample = flat[:, np.random.default_rng(0).integers(flat.shape[1], size=min(flat.shape[1], 20_000))]
+    return np.asarray(sample[:, ~np.isnan(sample).any(axis=0)], np.float64)
 
 
 def sources_for(

@@ -53,7 +53,8 @@ class Smoother:
     def _add_idle_modes(self, pins: Pins | None) -> Floats:
         """The modes that move nothing still carry residuals. Together they are what the listed ones leave over."""
         weights = self.weights * ~self.pinned
-        squares, forces = weights.copy(), weights[:, None] * self._unexplained
+        squares = weights.copy()
+        forces: Floats = weights[:, None] * self._unexplained
         if pins is not None:
             squares[pins.rows] = pins.reactions**2 @ weights
             forces = pins.balanced(weights[:, None] * pins.stilled(self._unexplained))
@@ -96,7 +97,7 @@ class Smoother:
                 np.diag(self.weights[rows]) - span @ span.T
             )
             residuals[rows] = np.linalg.solve(among + 1e-12 * np.trace(among) * np.eye(len(rows)), forces[rows])
-        return residuals
+        return np.asarray(residuals)
 
     def held_out_variances(self, regularization: float) -> Floats:
         """The relative variance of each held-out residual, were the point's own weight 1. No weight may be 0."""

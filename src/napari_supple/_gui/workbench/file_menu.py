@@ -43,14 +43,14 @@ class FileMenu(QMenu):
         self.add("Export pairs…", self._export_pairs)
         self.add("Export transform…", partial(self._export_transform, inverse=False))
         self.add("Export inverse transform…", partial(self._export_transform, inverse=True))
-        self.add("Save selected layer with its spacing…", lambda: save_layer(dock, dock.viewer.layers.selection.active))
+        self.add("Save selected layer with its spacing…", partial(save_layer, dock))
         self.addSeparator()
         self.add("Copy the command", partial(self._copy, python=False))
         self.add("Copy the Python", partial(self._copy, python=True))
         self.aboutToShow.connect(self.list_recoveries)
 
     def add(self, text: str, run: Callable[[], str | None], menu: QMenu | None = None) -> None:
-        (menu or self).addAction(text).triggered.connect(lambda *_: self._dock.attempt(run))
+        self._dock.add_entry(menu or self, text, run)
 
     def save(self) -> str | None:
         return self._save_to(self._sessions.path) if self._sessions.path else self._ask_to_save()
@@ -135,5 +135,6 @@ class FileMenu(QMenu):
 
         if (saved := self.save()) is None or self._sessions.path is None:
             return None
-        write = repeat.python if python else repeat.command
-        return f"{saved} {copy_text(write('register', [self._sessions.path], {}))}"
+        write = repeat.script if python else repeat.command
+        text = write("register", [self._sessions.path], {"output": ["warp.json", "warped.ome.tif"]})
+        return f"{saved} {copy_text(text)}"

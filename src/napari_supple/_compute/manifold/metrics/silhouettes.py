@@ -53,7 +53,7 @@ class Silhouettes:
                 level = float(values[values > level].mean() + values[values <= level].mean()) / 2
             if abs(level - np.median(grey[:, border])) < _SAFE_GAP * noise_level(grey[:2], -1):
                 return cls.fit(sample, colour, finder._full_mask(), USUAL_SMOOTHING, None)
-        return replace(finder, threshold=level, dark=bool((grey[:, border] > level).mean() > 0.5))
+        return replace(finder, threshold=level, dark=threshold != 0 and bool((grey[:, border] > level).mean() > 0.5))
 
     def __call__(self, block: Pixels) -> Flags:
         plain = self.colour is None and not self.smoothing
@@ -83,7 +83,7 @@ class Silhouettes:
 
 def outlines(shapes: Flags) -> Flags:
     """The pixels of each shape that share a face with its outside, or with the frame's edge."""
-    inner = shapes.copy()
+    inner = shapes & (shapes[0].size > 1)
     for axis in range(1, shapes.ndim):
         if shapes.shape[axis] > 1:
             kept, whole = np.moveaxis(inner, axis, 0), np.moveaxis(shapes, axis, 0)
