@@ -38,8 +38,8 @@ def refused(*arguments):
     return result.stderr
 
 
-def in_process(*arguments):
-    return subprocess.run([*PROCESS, *map(str, arguments)], capture_output=True, text=True, check=False)
+def in_process(*arguments, **options):
+    return subprocess.run([*PROCESS, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
 
 
 def pixels(path):

@@ -87,6 +87,17 @@ def test_an_image_that_could_lie_in_two_places_is_not_guessed(fitted):
     assert "--placement" in refused("apply", "bare.json", "moving.tif", "-o", "bare.tif")
 
 
+def test_a_warp_fitted_without_images_is_read_in_the_unit_that_fits(rng):
+    grid, image = Grid((60, 60), 2, (-200, -150), unit="mm"), texture((60, 60))
+    io.write_image("scan.nrrd", image, grid=grid)
+    indices = rng.uniform(5, 55, (12, 2))
+    for name, meant in (("world", grid), ("pixel", Grid(grid.shape))):
+        transform = register_landmarks(meant.to_world(indices), meant.to_world(indices + np.sin(indices / 9))).transform
+        io.write_transform(f"{name}.json", transform)
+        done("apply", f"{name}.json", "scan.nrrd", "-o", f"{name}.tif")
+        assert np.array_equal(pixels(f"{name}.tif"), warp(image, transform, reference_grid=meant, moving_grid=meant))
+
+
 def test_a_2d_warp_keeps_slices_channels_and_the_background_of_ct():
     volume = (texture((5, 2, 30, 30)) // 20).astype(np.int16) - 2000
     io.write_image("ct.ome.tif", volume, grid=Grid((5, 30, 30), (3, 1, 1), unit="mm"), axes="zcyx")

@@ -1,6 +1,8 @@
 """`convert` and `info`, and what every verb does about bad inputs and outputs."""
 
 import json
+import sys
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -103,6 +105,20 @@ def test_a_real_process_prints_no_log_beside_its_message():
     Path("cut.tif").write_bytes(Path("movie.tif").read_bytes()[:20000])
     result = in_process("denoise", "cut.tif", "-o", "out.tif")
     assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (1, "", 1)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it limits the size of files")
+@pytest.mark.parametrize("name", ["out.tif", "out.zarr"])
+def test_a_full_disk_is_one_message_and_harms_nothing(name):
+    import resource
+
+    earlier = write_movie(name, n_frames=3)
+    write_movie()
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (2000, 2000))
+    result = in_process("convert", "movie.tif", name, "--overwrite", preexec_fn=limit)
+    assert (result.returncode, len(result.stderr.splitlines())) == (1, 1), result.stderr
+    assert np.array_equal(pixels(name), earlier)
+    assert sorted(path.name for path in Path().glob("[!.]*")) == ["movie.tif", name]
 
 
 def test_an_absurd_size_is_refused():

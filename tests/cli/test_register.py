@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from napari_supple import Grid, io, register_landmarks, warp
+from napari_supple._workflows.jobs import repeat
 from napari_supple.io.session_file import FitOptions, Session, SessionImage, SessionPair
 from tests.terminal import MOVING, REFERENCE, done, pictures_in, pixels, refused, supple, texture, write_pair
 
@@ -104,6 +105,8 @@ def test_a_session_is_repeated_with_its_calibration_axes_and_options():
     )
     done("register", "work.supple.json", "-o", "out.tif")
     assert np.array_equal(pixels("out.tif"), warp(np.moveaxis(colours, -1, 0), expected.transform, order=0))
+    exec(repeat.script("register", ["work.supple.json"], {"output": "script.tif"}), {})
+    assert np.array_equal(pixels("script.tif"), pixels("out.tif"))
     assert done("register", "work.supple.json", "--model", "rigid")["model"] == "rigid"
     assert "would change the input" in refused("register", "work.supple.json", "-o", "two.zarr", "--overwrite")
     assert done("info", "work.supple.json")["active"] == 15

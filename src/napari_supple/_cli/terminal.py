@@ -71,7 +71,8 @@ def one_message() -> Iterator[None]:
 
 def _say(line: str, *, err: bool = False) -> None:
     """Names come from files, and must not steer the terminal."""
-    typer.echo(_CONTROL.sub("?", line), err=err)
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    typer.echo(_CONTROL.sub("?", line).encode(encoding, "replace").decode(encoding), err=err)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from napari_supple import InputError, io
-from napari_supple._workflows.jobs.repeat import command, python
+from napari_supple._workflows.jobs.repeat import command, script
 from tests.terminal import pixels, supple, texture, write_movie, write_pair
 
 AWKWARD = "-it's a $movie; (1).tif"
@@ -15,7 +15,7 @@ def both_ways(verb, inputs, options, output, read=pixels):
     program, *arguments = shlex.split(command(verb, inputs, options | {"output": f"by command {output}"}))
     result = supple(*arguments)
     assert (program, result.exit_code) == ("supple", 0), result.stderr
-    exec(python(verb, inputs, options | {"output": f"by script {output}"}), {})
+    exec(script(verb, inputs, options | {"output": f"by script {output}"}), {})
     return read(f"by command {output}"), read(f"by script {output}")
 
 
@@ -51,6 +51,18 @@ def test_a_registration_is_repeated(options):
     assert first.any()
 
 
+@pytest.mark.parametrize("clicks", [[], ["rough.csv"]])
+def test_a_registration_from_found_landmarks_is_repeated(clicks):
+    scene = texture((220, 220)) // 2 + np.kron(texture((55, 55), 3), np.ones((4, 4), np.uint16)) // 2
+    io.write_image("a.tif", scene[:200, :200])
+    io.write_image("b.tif", scene[7:207, 12:212])
+    io.write_landmarks("rough.csv", [[100, 100]], [[95, 87]])
+    options = {"model": "rigid", "refine": bool(clicks)}
+    first, second = both_ways("register", ["a.tif", "b.tif", *clicks], options, "w.json", io.read_transform)
+    assert (first.spline, second.spline) == (None, None)
+    assert np.allclose(first.matrix, second.matrix, atol=1e-6)
+
+
 def test_an_applied_warp_is_repeated():
     write_pair()
     supple("register", "reference.tif", "moving.tif", "pairs.csv", "-o", "warp.json")
@@ -58,7 +70,7 @@ def test_an_applied_warp_is_repeated():
 
 
 def test_an_image_without_a_file_gets_a_name_to_save_it_under():
-    text = python("denoise", [None], {"quality": "fast"})
+    text = script("denoise", [None], {"quality": "fast"})
     assert text.startswith("# First save the image as unsaved-image.tif.")
     io.write_image("unsaved-image.tif", texture((8, 20, 20)))
     exec(text, {})
@@ -68,7 +80,7 @@ def test_an_image_without_a_file_gets_a_name_to_save_it_under():
 def test_defaults_are_left_out():
     options = {"n_components": 2, "n_neighbors": 8, "metric": "euclidean", "mask": None, "output": "e.csv"}
     assert command("embed", ["a.tif"], options) == "supple embed a.tif -o e.csv"
-    assert "embed_stack(stack)" in python("embed", [None], options)
+    assert "embed_stack(stack)" in script("embed", [None], options)
 
 
 def test_an_option_without_a_flag_is_refused():

@@ -17,7 +17,7 @@ from napari_supple._workflows.jobs.kinds import kind_of, output_kind
 from napari_supple._workflows.jobs.labels import are_labels
 from napari_supple._workflows.jobs.outcome import Outcome
 from napari_supple._workflows.jobs.outputs import save_image
-from napari_supple._workflows.jobs.placement import grid_in, place
+from napari_supple._workflows.jobs.placement import grid_in, likely_placement, place
 from napari_supple._workflows.jobs.settings import Apply
 from napari_supple._workflows.jobs.stacks import Stack
 from napari_supple._workflows.jobs.warping import warped_file
@@ -51,23 +51,20 @@ def transforms_in(path: Path, frame: int | None) -> Sequence[Transform]:
 
 
 def with_stated_grids(transform: Transform, job: Apply) -> Transform:
-    grids = {}
-    for name in ("reference_grid", "moving_grid"):
-        if path := getattr(job, name):
-            fitted = getattr(transform, name)
-            own = grid_in(path, transform.ndim, fitted)
-            grids[name] = place(own, fitted, job.placement, path.name, maybe_pixels=_maybe_pixels(transform, job))
-    return replace(
-        transform,
-        reference_grid=grids.get("reference_grid", transform.reference_grid),
-        moving_grid=grids.get("moving_grid", transform.moving_grid),
-    )
+    grids = [transform.reference_grid, transform.moving_grid]
+    for side, path in enumerate((job.reference_grid, job.moving_grid)):
+        if path:
+            own = grid_in(path, transform.ndim, grids[side])
+            grids[side] = _place(own, grids[side], path, transform, job, moving=bool(side))
+    return replace(transform, reference_grid=grids[0], moving_grid=grids[1])
 
 
-def _maybe_pixels(transform: Transform, job: Apply) -> bool:
-    """Other programs' transforms are in world units."""
+def _place(own: Grid, fitted: Grid | None, path: Path, transform: Transform, job: Apply, *, moving: bool) -> Grid:
+    """Other programs' transforms are in world units. Ours may be in pixels, unless a grid of theirs says not."""
     grids = transform.reference_grid, transform.moving_grid
-    return job.inputs[0].suffix.lower() == ".json" and not any(grid and is_calibrated(grid) for grid in grids)
+    maybe_pixels = job.inputs[0].suffix.lower() == ".json" and not any(grid and is_calibrated(grid) for grid in grids)
+    answer = job.placement or (likely_placement(transform, own, moving=moving) if maybe_pixels else None)
+    return place(own, fitted, answer, path.name, maybe_pixels=maybe_pixels)
 
 
 def _apply_to_image(job: Apply, fitted: Transform, outcome: Outcome, progress: Progress) -> None:
@@ -84,7 +81,7 @@ def _apply_to_image(job: Apply, fitted: Transform, outcome: Outcome, progress: P
         source_grid = source
     else:
         own = in_unit(image.grid, (source or target or image.grid).unit)
-        source_grid = place(own, source, job.placement, path.name, maybe_pixels=_maybe_pixels(fitted, job))
+        source_grid = _place(own, source, path, fitted, job, moving=not job.inverse)
     if target is None:
         target = source_grid
         if not job.output_shape:

@@ -26,7 +26,7 @@ OPTIONS = "n_components", "n_neighbors", "metric", "method", "smoothing", "thres
 def run(job: Embed, outcome: Outcome, progress: Progress) -> None:
     (path,) = job.inputs
     kinds = {output: output_kind(output, KINDS) for output in job.output}
-    stack = Stack.open(path, job, job.frame_axis, job.spacing)
+    stack = Stack.open(path, job, 0 if job.metric == "precomputed" else job.frame_axis, job.spacing)
     note_image(outcome, path, stack.image)
     for output in (output for output, kind in kinds.items() if kind == "image"):
         rehearse(output, stack.image, job)

@@ -6,6 +6,7 @@ import numpy as np
 
 from napari_supple import io
 from napari_supple._compute.core.grid import Grid
+from napari_supple._compute.transforms.transform import Transform
 from napari_supple._workflows.jobs.images import as_volume, in_unit, is_calibrated, placed
 from napari_supple._workflows.summaries import describe_spacing
 
@@ -40,6 +41,18 @@ def place(own: Grid, fitted: Grid | None, answer: str | None, name: str, *, mayb
             "Does it lie where its own calibration says (file), or cover the same field as that image (fitted)?"
         )
     raise io.AmbiguousFile(question, "placement", ("file", "fitted"))
+
+
+def likely_placement(transform: Transform, own: Grid, *, moving: bool) -> str | None:
+    """For a transform without grids: its spline spans the landmarks, which only one reading may put on the image."""
+    if transform.spline is None or transform.reference_grid or transform.moving_grid:
+        return None
+    span = transform.spline.lattice.cell_grid.resized([8] * transform.ndim).points()
+    span = transform(span) if moving else span
+    as_world, as_pixels = (np.mean(grid.contains(span)) for grid in (own, Grid(own.shape)))
+    if max(as_world, as_pixels) < 0.5 or min(as_world, as_pixels) > 0.05:
+        return None
+    return "file" if as_world > as_pixels else "fitted"
 
 
 def grid_in(path: Path, ndim: int, fitted: Grid | None = None) -> Grid:

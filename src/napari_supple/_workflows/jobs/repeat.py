@@ -35,7 +35,7 @@ def command(verb: str, inputs: Sequence[PathLike | None], options: Mapping[str, 
     return command_of(_job(verb, inputs, options))
 
 
-def python(verb: str, inputs: Sequence[PathLike | None], options: Mapping[str, Any]) -> str:
+def script(verb: str, inputs: Sequence[PathLike | None], options: Mapping[str, Any]) -> str:
     """A short program over the public API that does what `command` does. It reads the headers of the inputs."""
     from napari_supple._workflows.jobs.scripts import script_of
 
