@@ -83,7 +83,7 @@ def test_channels_before_frames_and_a_stack_too_large_for_memory(viewer, user, t
 
 
 def test_align_then_move_labels_and_points_and_go_on(viewer, user, drifting, tmp_path, monkeypatch):
-    dock, tab, place = user.dock, user.dock.alignment, {"scale": (1, 2, 2), "translate": (0, 5, 7)}
+    dock, tab, place = user.dock, user.dock.aligning, {"scale": (1, 2, 2), "translate": (0, 5, 7)}
     dock.choice.stack.value = viewer.add_image(drifting, name="s", **place)
     spots = np.column_stack([range(8), np.full(8, 30), 20 + SHIFTS])
     labels = np.zeros(drifting.shape, np.uint8)
@@ -115,12 +115,12 @@ def test_align_then_move_labels_and_points_and_go_on(viewer, user, drifting, tmp
 
 @pytest.mark.parametrize("verb", ["denoise", "align"])
 def test_the_copied_command_and_python_repeat_the_run(viewer, user, drifting, rng, tmp_path, monkeypatch, verb):
-    dock, tab = user.dock, {"denoise": user.dock.denoising, "align": user.dock.alignment}[verb]
+    dock, tab = user.dock, {"denoise": user.dock.denoising, "align": user.dock.aligning}[verb]
     noisy = (drifting + rng.normal(0, 0.01, drifting.shape)).astype(np.float32)
     io.write_image(tmp_path / "my movie.tif", noisy, grid=Grid((64, 64), 0.5, unit="µm"), time_step=2)
     dock.open_button.open(tmp_path / "my movie.tif")
     settle(dock)
-    dock.denoising.quality.value, dock.alignment.model.value = "fast", "rigid"
+    dock.denoising.quality.value, dock.aligning.model.value = "fast", "rigid"
     press(dock, tab.job.run_button)
     monkeypatch.chdir(tmp_path)
     output, shown = tmp_path / f"{verb.removesuffix('e')}ed.tif", viewer.layers[-1].data

@@ -26,15 +26,15 @@ class StackWidget(Dock):
         self.choice = choice = StackChoice(self.viewer)
         self._jobs = [self.job]
         self.explorer = Explorer(self.viewer, choice, self.job, self.say, self.attempt)
-        self.denoising, self.alignment = DenoiseTab(self), AlignTab(self)
+        self.denoising, self.aligning = DenoiseTab(self), AlignTab(self)
         self.open_button = OpenButton(self, choice.stack)
         self.tabs = QTabWidget()
-        for title, tab in (("Explore", self.explorer), ("Denoise", self.denoising), ("Align", self.alignment)):
+        for title, tab in (("Explore", self.explorer), ("Denoise", self.denoising), ("Align", self.aligning)):
             self.tabs.addTab(tab, title)
         for verb, menu, run in (
             ("embed", self.explorer.commands.menu, self._embedding_run),
             ("denoise", self.denoising.menu, self.denoising.run),
-            ("align", self.alignment.menu, self.alignment.run),
+            ("align", self.aligning.menu, self.aligning.run),
         ):
             self.add_entry(menu, "Save selected layer with its spacing…", lambda: save_layer(self))
             add_copy_entries(self, menu, verb, run)
@@ -43,8 +43,8 @@ class StackWidget(Dock):
         top = labelled([("Stack", picker), *((box.label, box.native) for box in (choice.frame_axis, choice.metric))])
         self.details.setMinimumHeight(2 * self.details.fontMetrics().lineSpacing() + 4)  # So that buttons stay put.
         self.details.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self._curves = self.denoising.curves, self.alignment.motion
-        others = choice.region, self.explorer.options.other, self.denoising.region, self.alignment.other
+        self._curves = self.denoising.curves, self.aligning.motion
+        others = choice.region, self.explorer.options.other, self.denoising.region, self.aligning.other
         panel = column(top, self.tabs, self.headline, self.details, stretch=1)
         self.fill(panel, [choice.stack, *others], [*self.explorer.plots, *self._curves])
         self.viewer.dims.events.point.connect(self._mark_frame)

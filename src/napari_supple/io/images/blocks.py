@@ -40,10 +40,10 @@ def _client(array: ImageLike) -> Any:
 def _await(held: ImageLike, progress: Progress, stage: str, when_done: Callable[[Any], None]) -> None:
     from dask.distributed import as_completed, futures_of
 
-    futures = futures_of(held)  # type: ignore[no-untyped-call]
+    futures = futures_of(held)
     try:
         progress(0, len(futures), stage)
-        for done, future in enumerate(as_completed(futures), 1):  # type: ignore[no-untyped-call]
+        for done, future in enumerate(as_completed(futures), 1):
             if future.status in ("error", "cancelled"):
                 future.result()
             when_done(future)
