@@ -59,7 +59,8 @@ class _Scale:
         noise = spectrum.after(taps / np.linalg.norm(taps))
         self._sigma = max(0.8 * noise, _robust_sigma(self._blur(removed)))
         usual = np.sort(np.abs(self._blur(jumps)), axis=0)[(len(jumps) - 1) * 3 // 4]
-        self._jump_bars = np.maximum(_SUDDEN * noise, 3.5 * usual)
+        # Where large jumps are common, as at the edges in a shuffled stack, it takes a larger one.
+        self._jump_bars = np.where(usual < _SUDDEN * noise / 1.5, _SUDDEN * noise, 3.5 * usual)
 
     def _spots(self, length: int) -> Floats:
         distances = np.abs(np.arange(0, length, round(0.8 * self._width))[:, None] - np.arange(length)) / self._width
