@@ -1,10 +1,14 @@
-"""Remake the workbench's pictures from the generated samples. Needs a display of at least 1366x768."""
+"""Remake the pictures of the workbench and of the Denoise and Align tabs. Needs a 1366x768 display."""
 
 import os
 import tempfile
 from pathlib import Path
 
 import napari
+import numpy as np
+from scipy import ndimage
+
+from napari_supple import data
 from qtpy.QtGui import QPainter
 from qtpy.QtTest import QTest
 
@@ -24,7 +28,7 @@ def wait():
 def shoot(name):
     wait()
     picture = dock.window().grab()
-    if window := dock.canvases.window:
+    if hasattr(dock, "canvases") and (window := dock.canvases.window):
         painter = QPainter(picture)
         painter.drawPixmap(0, 0, window.grab())
         painter.end()
@@ -58,4 +62,23 @@ wait()
 dock.bench.edit(0, added=[following])
 shoot("workbench-picking")
 dock.shut()
+viewer.close()
+
+viewer = napari.Viewer()
+viewer.window.resize(1366, 745)
+frames, steps = data.heart(n_frames=120).stack, np.arange(120)
+drift = 4 * np.column_stack([np.sin(steps / 15), steps / 60 - 1])
+viewer.add_image(np.array([ndimage.shift(*both, order=0, mode="nearest") for both in zip(frames, drift, strict=True)]), name="heart")
+dock = viewer.window.add_plugin_dock_widget("napari-supple", "Embed and denoise stack")[1]
+dock.tabs.setCurrentWidget(dock.aligning)
+dock.aligning.model.value = "rigid"
+dock.aligning.job.run_button.native.click()
+viewer.fit_to_view()
+shoot("align-tab")
+
+dock.aligning.denoise.click()
+dock.denoising.job.run_button.native.click()
+wait()
+viewer.add_shapes([[[102, 60], [105, 63]]], face_color="transparent", edge_color="orange", name="region")
+shoot("denoise-tab")
 viewer.close()

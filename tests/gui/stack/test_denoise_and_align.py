@@ -48,7 +48,7 @@ def test_preview_denoise_compare_and_measure(viewer, user):
     assert "noise" in tab.noise_text.text()
     tab.strength.setValue(-4)
     settle(dock)
-    assert tab.strength_text.text() == "0.5 times"
+    assert tab.strength_text.text() == "0.5x"
     assert np.std(preview.data - MOVIE.clean[18:23]) == pytest.approx(55, rel=0.2)
 
     tab.strength.setValue(0)

@@ -61,7 +61,7 @@ class DenoiseTab(QWidget):
         self.strength.setTracking(False)
         self.strength.setToolTip("The middle is automatic. Left puts some noise back; right smooths more.")
         self.strength_text, self.noise_text = text_label(), text_label()
-        self.strength_text.setFixedWidth(66)
+        self.strength_text.setFixedWidth(44)
         self.rician = CheckBox(text="Remove Rician bias", tooltip="For magnitude MRI, where noise brightens the dark.")
         self.showing = ComboBox(
             choices=("after", "before", "removed"), label="Show", tooltip="What was removed should show no anatomy."
@@ -128,7 +128,7 @@ class DenoiseTab(QWidget):
 
     def _follow_options(self, _: object = None) -> None:
         strength = self._options()["strength"]
-        self.strength_text.setText("automatic" if strength == 1 else f"{strength:g} times")
+        self.strength_text.setText("auto" if strength == 1 else f"{strength:g}x")
         if self.result and self.result.part:
             self._ask_for_preview()
 

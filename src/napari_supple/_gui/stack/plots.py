@@ -80,6 +80,8 @@ class TimeCourse(_FramePlot):
 class Curves(_FramePlot):
     """Named values against time."""
 
+    drawn = Signal()
+
     def __init__(self, left: str, tooltip: str) -> None:
         super().__init__(left, tooltip)
         self.setMinimumHeight(2 * _HEIGHT)
@@ -98,6 +100,7 @@ class Curves(_FramePlot):
         if left:
             self.getAxis("left").setLabel(left)
         self.show()
+        self.drawn.emit()
 
 
 class DistanceMatrix(_FramePlot):

@@ -49,6 +49,7 @@ class StackWidget(Dock):
         self.fill(panel, [choice.stack, *others], [*self.explorer.plots, *self._curves])
         self.viewer.dims.events.point.connect(self._mark_frame)
         for plot in self._curves:
+            plot.drawn.connect(self._mark_frame)
             plot.frame_clicked.connect(self._go_to_frame)
         self.say("Choose a stack, then press Embed, Denoise or Align.")
 
@@ -93,7 +94,7 @@ class StackWidget(Dock):
 
     def _mark_frame(self, _: object = None) -> None:
         for plot in self._curves:
-            if plot.isVisible() and (slider := self._slider()):
+            if plot.lines and (slider := self._slider()):
                 plot.mark(slider.current_frame())
 
     def _go_to_frame(self, frame: int) -> None:
