@@ -18,10 +18,11 @@ def fitted():
     return io.read_transform("warp.json")
 
 
-def test_a_zarr_is_warped_in_blocks_onto_the_saved_grid_as_in_memory(rng, monkeypatch):
+@pytest.mark.parametrize("chunks", [(500, 700), (2200, 4000)])
+def test_a_zarr_is_warped_in_blocks_onto_the_saved_grid_as_in_memory(chunks, rng, monkeypatch):
     monkeypatch.setattr("napari_supple._workflows.jobs.warping.MOST_BYTES_READ_WHOLE", 0)
-    image, grid = rng.integers(0, 60000, (2300, 2100), np.uint16), Grid((2200, 2400), 0.9, (5, -20))
-    zarr.create_array("moving.zarr", data=image, chunks=(500, 700))
+    image, grid = rng.integers(0, 60000, (2300, 4100), np.uint16), Grid((2500, 4400), 0.95, (5, -20))
+    zarr.create_array("moving.zarr", data=image, chunks=chunks)
     points = rng.uniform(0, 2000, (20, 2))
     transform = register_landmarks(points, points + 20 * np.sin(points / 300), reference_grid=grid).transform
     io.write_transform("warp.json", transform)

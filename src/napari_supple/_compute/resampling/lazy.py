@@ -1,5 +1,6 @@
 """Resampling a chunked array: each block of the output depends only on the chunks it comes from."""
 
+import math
 from functools import partial
 from itertools import product
 from typing import Any
@@ -29,6 +30,10 @@ def resample_lazily(image: da.Array, axes: tuple[int, ...], pixel_map: PixelMap,
     limits = _lazy_value_range(image, axes) if order == 3 else []
     channel_blocks = list(np.ndindex(shape_with(image.numblocks, axes, (1,) * len(axes))))
 
+    # A large chunk would be held whole until the last of its blocks is done. Cut up, it is let go piece by piece.
+    cut_first = math.prod(image.chunksize[axis] for axis in axes) > 2 * _BLOCK_SIDE[len(axes)] ** len(axes)
+    everything = (slice(None),) * image.ndim
+
     name = f"warp-{uuid4().hex}"
     tasks: dict[Any, Any] = {}
     blocks = np.ndindex(*map(len, spatial_chunks))
@@ -37,9 +42,15 @@ def resample_lazily(image: da.Array, axes: tuple[int, ...], pixel_map: PixelMap,
         window = block_map.source_window(shape, order)
         overlaps = [_overlaps(along, part.start, part.stop) for along, part in zip(edges, window, strict=True)]
         sources = list(product(*([number for number, _, _ in axis] for axis in overlaps)))
+        parts = list(product(*([taken for _, taken, _ in axis] for axis in overlaps)))
+        if cut_first:
+            overlaps = [[(number, slice(None), placed) for number, _, placed in axis] for axis in overlaps]
         work = partial(_warp_block, axes, overlaps, block_map.into_crop(window), order, fill)
         for channel in channel_blocks:
             pieces = [(image.name, *shape_with(channel, axes, source)) for source in sources]
+            for number, part in enumerate(parts if cut_first else ()):
+                key = (f"cut-{name}", number, *shape_with(channel, axes, block))
+                tasks[key], pieces[number] = (partial(_cut, shape_with(everything, axes, part)), pieces[number]), key
             ends = [(limit.name, *channel) for limit in limits]
             tasks[(name, *shape_with(channel, axes, block))] = (work, pieces, ends)
     inputs: list[Any] = [image, *limits]
@@ -57,6 +68,10 @@ def _overlaps(edges: Indices, start: int, stop: int) -> list[Overlap]:
         low, high = max(start, edges[number]), min(stop, edges[number + 1])
         found.append((number, slice(low - edges[number], high - edges[number]), slice(low - start, high - start)))
     return found
+
+
+def _cut(part: tuple[slice, ...], chunk: Pixels) -> Pixels:
+    return chunk[part].copy()
 
 
 def _lazy_value_range(image: da.Array, axes: tuple[int, ...]) -> list[da.Array]:

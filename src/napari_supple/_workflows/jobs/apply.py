@@ -20,7 +20,7 @@ from napari_supple._workflows.jobs.outputs import save_image
 from napari_supple._workflows.jobs.placement import grid_in, likely_placement, place
 from napari_supple._workflows.jobs.settings import Apply
 from napari_supple._workflows.jobs.stacks import Stack
-from napari_supple._workflows.jobs.warping import warped_file
+from napari_supple._workflows.jobs.warping import save_warped, warped_file
 
 
 def run(job: Apply, outcome: Outcome, progress: Progress) -> None:
@@ -97,7 +97,7 @@ def _apply_to_image(job: Apply, fitted: Transform, outcome: Outcome, progress: P
         transform = replace(transform, reference_grid=transform.reference_grid or source_grid).inverted()
     order, cval = _interpolation(job, file, outcome)
     warped = warped_file(file, replace(image, grid=source_grid), transform, target, progress, order, cval)
-    save_image(output, warped, job, progress, labels=order == 0)
+    save_warped(output, warped, job, progress, order)
     size, side = " x ".join(map(str, target.shape)), "moving" if job.inverse else "reference"
     outcome.summary.append(f"Warped {path.name} onto the {side} image's {size} pixels.")
     outcome.facts |= {"shape": warped.data.shape, "axes": warped.axes, "order": order}

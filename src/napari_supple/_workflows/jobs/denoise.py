@@ -1,9 +1,11 @@
 """`supple denoise`."""
 
+from pathlib import Path
+
 import numpy as np
 
 from napari_supple import io
-from napari_supple._compute.core.arrays import is_lazy
+from napari_supple._compute.core.arrays import ImageLike, is_lazy
 from napari_supple._compute.core.progress import Progress
 from napari_supple._compute.core.wording import counted
 from napari_supple._compute.denoising.denoise import denoise_stack
@@ -37,7 +39,12 @@ def run(job: Denoise, outcome: Outcome, progress: Progress) -> None:
         from napari_supple._workflows.jobs.denoising_report import write_denoising_report
 
         if is_lazy(denoised):  # Reading a part back costs less than denoising it again.
-            denoised = np.moveaxis(
-                io.read_image(output).transposed().data.reshape(stack.image.data.shape), stack.frame_axis, 0
-            )
+            denoised = _read_back(output, stack)
         write_denoising_report(job.report, job, outcome, stack, (frames, denoised), noise)
+
+
+def _read_back(path: Path, stack: Stack) -> ImageLike:
+    """A format may reorder the axes, drop those of length 1, or forget their names."""
+    written, axes = io.read_image(path), stack.image.axes
+    data = written.transposed(axes if set(written.axes) <= set(axes) else None).data
+    return np.moveaxis(data.reshape(stack.image.data.shape), stack.frame_axis, 0)

@@ -13,7 +13,7 @@ from napari_supple._workflows.jobs.outcome import Outcome
 from napari_supple._workflows.jobs.outputs import rehearse, save_image
 from napari_supple._workflows.jobs.pairs import Start, open_start
 from napari_supple._workflows.jobs.settings import Register
-from napari_supple._workflows.jobs.warping import warped_file
+from napari_supple._workflows.jobs.warping import save_warped, warped_file
 from napari_supple._workflows.summaries import describe_registration, unit_of
 from napari_supple._workflows.workbench.exchange import export_pairs
 
@@ -43,7 +43,7 @@ def run(job: Register, outcome: Outcome, progress: Progress) -> None:
         elif start.sides:
             grid, order = start.sides[0].geometry.grid, order_of(job, start)
             warped = warped_file(*start.sides[1].pixels(), transform, grid, progress, order, job.cval)
-            save_image(path, warped, job, progress, labels=order == 0)
+            save_warped(path, warped, job, progress, order)
 
 
 def order_of(job: Register, start: Start) -> int:
