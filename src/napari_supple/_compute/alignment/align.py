@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_supple._compute.alignment.apply import frame_axes, warp_stack
+from napari_supple._compute.alignment.apply import check_result_fits, frame_axes, warp_stack
 from napari_supple._compute.alignment.frames import SHORTEST_MOVING_AXIS, Frames
 from napari_supple._compute.alignment.result import Alignment, AlignmentSettings
 from napari_supple._compute.alignment.summary import summarise
@@ -75,6 +75,7 @@ def align_stack(
         reference = int(reference) % len(stack)
     if embedding is not None and not (isinstance(embedding, Embedding) and len(embedding.coordinates) == len(stack)):
         raise InputError(f"embedding must be what embed_stack returns for these {len(stack)} frames.")
+    check_result_fits(stack)
     frames = Frames(stack, axes, grid, _as_mask(mask, grid))
 
     from napari_supple._compute.alignment.estimating import estimate

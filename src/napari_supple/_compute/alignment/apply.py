@@ -8,7 +8,7 @@ from uuid import uuid4
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_supple._compute.core.arrays import Floats, ImageLike, Pixels, as_image, is_lazy
+from napari_supple._compute.core.arrays import Floats, ImageLike, Pixels, as_image, check_fits_in_memory, is_lazy
 from napari_supple._compute.core.checks import as_floats, check_choice
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.grid import Grid
@@ -29,6 +29,11 @@ def frame_axes(shape: tuple[int, ...], ndim: int, channel_axis: ChannelAxis, gri
     if 0 in named or -len(shape) in named:
         raise InputError(f"Axis 0 of a stack counts the frames, so channel_axis cannot be {channel_axis}.")
     return spatial_axes(shape, ndim, [0, *named], grid)
+
+
+def check_result_fits(stack: ImageLike) -> None:
+    if not is_lazy(stack):
+        check_fits_in_memory("The aligned stack", stack.nbytes, "Pass a dask or zarr array to get a lazy one.")
 
 
 def warp_stack(
@@ -76,6 +81,7 @@ def warp_stack(
     axes = frame_axes(stack.shape, ndim, channel_axis, grid)
     grid = grid or Grid([stack.shape[axis] for axis in axes])
     work = partial(_warp_frames, axes, grid, 0 if stack.dtype == bool else int(order), _as_fill(cval, stack.dtype))
+    check_result_fits(stack)
     if not is_lazy(stack):
         with serial_blas():
             return work(transforms, None, stack, progress or silent)

@@ -16,7 +16,7 @@ class Layout:
     def __init__(self, stack: ImageLike, channel_axis: int | None) -> None:
         self.source = stack = as_image("stack", stack)
         if channel_axis is None:
-            self.channel_axis = stack.ndim - 1 if stack.ndim > 3 and stack.shape[-1] in (3, 4) else None
+            self.channel_axis = stack.ndim - 1 if stack.ndim > 3 and stack.shape[-1] <= 4 else None
         elif channel_axis is False:
             self.channel_axis = None
         else:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from magicgui.widgets import ComboBox, SpinBox
+from magicgui.widgets import ComboBox
 from napari.layers import Image, Labels, Layer, Points
 from qtpy.QtWidgets import QMenu, QPushButton, QVBoxLayout, QWidget
 
@@ -17,6 +17,7 @@ from napari_supple._compute.alignment.summary import summarise
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.grid import apply_affine
 from napari_supple._compute.transforms.transform import Transform
+from napari_supple._gui.auto_box import AutoBox
 from napari_supple._gui.dialogs import ask_to_open, ask_to_save
 from napari_supple._gui.dock import form, row
 from napari_supple._gui.layer_adapter import Place
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from napari_supple._gui.stack.widget import StackWidget
 
 _TRANSFORMS: dict[str, str | None] = {"Supple transforms (*.json)": None}
-_CENTRAL = -1
 
 
 class AlignTab(QWidget):
@@ -50,10 +50,7 @@ class AlignTab(QWidget):
             label="Match to",
             tooltip="The mean suits a movie, and neighbours serial sections.",
         )
-        self.reference = SpinBox(
-            value=_CENTRAL, min=_CENTRAL, max=10**7, label="Reference", tooltip="The frame that stays as it is."
-        )
-        self.reference.native.setSpecialValueText("central frame")
+        self.reference = AutoBox("central frame", min=-1, max=10**7, label="Reference", tooltip="The frame that stays.")
         self.other = LayerChoice(
             dock.viewer,
             (Image, Labels, Points),
@@ -87,8 +84,7 @@ class AlignTab(QWidget):
         self.denoise.setEnabled(False)
 
     def _options(self) -> dict[str, Any]:
-        reference = None if self.reference.value == _CENTRAL else self.reference.value
-        return {"model": self.model.value, "template": self.template.value, "reference": reference}
+        return {"model": self.model.value, "template": self.template.value, "reference": self.reference.number}
 
     def run(self) -> Run:
         choice = self._dock.choice

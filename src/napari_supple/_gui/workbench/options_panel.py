@@ -1,6 +1,6 @@
 """The Advanced tab."""
 
-from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox, SpinBox
+from magicgui.widgets import CheckBox, ComboBox
 from napari.layers import Labels, Layer, Shapes
 from napari.viewer import ViewerModel
 from qtpy.QtWidgets import QVBoxLayout, QWidget
@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.registration.domain import MOST_CELLS
 from napari_supple._compute.registration.settings import CRITERIA, MODELS, PHOTOMETRIC_CRITERIA
+from napari_supple._gui.auto_box import AutoBox
 from napari_supple._gui.dock import form
 from napari_supple._gui.layer_adapter import PLACEMENT
 from napari_supple._gui.layer_choice import LayerChoice
@@ -33,19 +34,16 @@ class OptionsPanel(QWidget):
             label="Region",
             tooltip="The part of the reference that the photometric criteria compare. Empty for all of it.",
         )
-        self.flow_step = FloatSpinBox(
+        self.flow_step = AutoBox(
             max=1e6,
-            step=0.01,
+            decimals=4,
             label="Tau",
             tooltip="How far the warp moves between two samples of the search, in the table's unit. One pixel if auto.",
         )
-        self.cells = SpinBox(max=MOST_CELLS[2], label="Grid cells", tooltip="Spline cells along the longest side.")
+        self.cells = AutoBox(max=MOST_CELLS[2], label="Grid cells", tooltip="Spline cells along the longest side.")
         self.robust = CheckBox(text="Leave out suspect pairs", tooltip="Suspects are marked either way.")
         self._fields = "model", "criterion", "flow_step", "cells", "robust"
         self._region_layer: Layer | None = None
-        for box in (self.flow_step, self.cells):
-            box.native.setSpecialValueText("auto")
-            box.native.setKeyboardTracking(False)
         self.refresh()
         for name in self._fields:
             getattr(self, name).changed.connect(self._read)
@@ -65,7 +63,7 @@ class OptionsPanel(QWidget):
 
     def _read(self) -> None:
         options = {name: getattr(self, name).value for name in self._fields}
-        self._bench.set_options(**options | {name: options[name] or None for name in ("flow_step", "cells")})
+        self._bench.set_options(**options | {"flow_step": self.flow_step.number, "cells": self.cells.number})
 
     def _read_region(self, _: object = None) -> None:
         layer, geometry = self.region.value, self._bench.geometries[REFERENCE]
