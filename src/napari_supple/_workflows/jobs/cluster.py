@@ -20,9 +20,9 @@ def on_cluster() -> bool:
 async def _greet(address: str) -> None:
     """A client waits for ever on a port that accepts it and then says nothing, as the dashboard's does."""
     from distributed import Security
-    from distributed.comm import connect
+    from distributed.comm.core import connect
 
-    comm = await connect(address, **Security().get_connection_args("client"))  # type: ignore[no-untyped-call]
+    comm = await connect(address, **Security().get_connection_args("client"))
     await comm.close()
 
 
@@ -40,7 +40,7 @@ def connected(address: str | None) -> Iterator[None]:
         raise InputError("--scheduler needs an address, such as tcp://127.0.0.1:8786.")
     try:
         asyncio.run(asyncio.wait_for(_greet(address), _CONNECT_SECONDS))
-        client = Client(address, timeout=_CONNECT_SECONDS)  # type: ignore[no-untyped-call]
+        client = Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError, RuntimeError, TypeError, MemoryError):
         raise InputError(
             f"No dask scheduler answers at {address}. Give the address that `dask scheduler` prints, "
@@ -61,4 +61,4 @@ def connected(address: str | None) -> Iterator[None]:
         raise
     finally:
         _connected.reset(token)
-        client.close()  # type: ignore[no-untyped-call]
+        client.close()
