@@ -73,6 +73,16 @@ def test_no_output_replaces_an_input_by_any_name(no_work):
         assert "would change the input" in refused("denoise", source, "-o", output, "--overwrite")
 
 
+@pytest.mark.parametrize("folder", ["results", "results.zarr"])
+@pytest.mark.parametrize("inside", ["thesis.docx", "figure.tif"])
+def test_overwrite_does_not_replace_a_folder_of_other_things(folder, inside):
+    write_movie()
+    Path(folder).mkdir()
+    Path(folder, inside).write_text("mine")
+    refused("convert", "movie.tif", folder, "--overwrite")
+    assert Path(folder, inside).read_text() == "mine"
+
+
 def test_overwrite_replaces_an_output():
     movie = write_movie()
     Path("out.tif").write_text("old")

@@ -66,15 +66,13 @@ def _describe(found: Fit, start: Start, outcome: Outcome) -> None:
     headline, model, *notes = describe_registration(registration, names)
     unit = start.unit or unit_of(registration.transform.moving_grid)
     outcome.summary += [headline.replace(" px;", f" {unit};", 1), model]
-    if count := np.count_nonzero(registration.automatic):
-        outcome.summary.append(f"{count} of the pairs were found in the images.")
     outcome.note(notes)
     facts = ("model", "regularization", "degrees_of_freedom", "expected_error", "folded_fraction", "held_out_errors")
     outcome.facts |= {name: getattr(registration, name) for name in facts} | {
         "unit": unit,
         "names": names,
         "suspects": [found.used[row].name for row in np.flatnonzero(registration.suspects)],
-        "automatic": count,
+        "automatic": np.count_nonzero(registration.automatic),
     }
 
 
