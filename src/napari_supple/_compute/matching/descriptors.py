@@ -30,7 +30,9 @@ def describe(pixels: Pixels, *, faint: float | None = None, background: float | 
     cover = np.maximum(blur(inside, width, ndim), 1e-3)
 
     def around(values: Pixels) -> Pixels:
-        return np.asarray(blur(values, width, ndim) / cover)
+        blurred = blur(values, width, ndim)
+        blurred /= cover
+        return blurred
 
     def usual(power: Pixels) -> Pixels:
         return np.asarray(around(power) + np.float32(faint**2 * float(power.sum()) / count + _ROUNDING))
@@ -38,10 +40,14 @@ def describe(pixels: Pixels, *, faint: float | None = None, background: float | 
     def scaled(values: Pixels) -> Pixels:
         return np.asarray(values / np.sqrt(usual(values * values)))
 
-    filled = np.where(present, pixels, np.float32(0))
-    sharp = (filled - around(filled)) * inside
-    detail = blur(sharp, _GRAIN[ndim], ndim) * inside
-    slopes = [_slope(detail, axis) * inside for axis in range(ndim)]
+    sharp = np.where(present, pixels, np.float32(0))
+    sharp -= around(sharp)
+    sharp *= inside
+    detail = blur(sharp, _GRAIN[ndim], ndim)
+    detail *= inside
+    slopes = [_slope(detail, axis) for axis in range(ndim)]
+    for slope in slopes:
+        slope *= inside
     squares = [slope * slope for slope in slopes]
     steepness = sum(squares[1:], squares[0])
     # An orthonormal basis of the part of slope x slope that has no trace.

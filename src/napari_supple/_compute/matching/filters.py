@@ -7,22 +7,32 @@ import numpy as np
 
 from napari_supple._compute.core.arrays import Pixels
 from napari_supple._compute.core.grid import Grid
+from napari_supple._compute.core.threads import run_tasks, split, thread_count
 from napari_supple._compute.matching.sources import Picture
+
+_FEWEST_VALUES_FOR_THREADS = 2**20
 
 
 def blur(values: Pixels, sigma: float, ndim: int) -> Pixels:
     """A Gaussian along the first `ndim` axes, with zeros beyond the border."""
-    from napari_supple._compute.matching.kernels import blur_lines
-
     taps = np.exp(-0.5 * (np.arange(3 * max(1, round(0.75 * sigma)) + 1) / sigma) ** 2)
     taps = (taps / (2 * taps.sum() - 1)).astype(np.float32)
     values = np.ascontiguousarray(values, np.float32)
     for axis in range(ndim):
-        lines = values.reshape(math.prod(values.shape[:axis]), -1)
-        out = np.empty_like(lines)
-        blur_lines(lines, math.prod(values.shape[axis + 1 :]), taps, out)
-        values = out.reshape(values.shape)
+        values = _blur_along(values, axis, taps)
     return values
+
+
+def _blur_along(values: Pixels, axis: int, taps: Pixels) -> Pixels:
+    from napari_supple._compute.matching.kernels import blur_lines
+
+    lines, step = values.reshape(math.prod(values.shape[:axis]), -1), math.prod(values.shape[axis + 1 :])
+    out = np.empty_like(lines)
+    if values.size < _FEWEST_VALUES_FOR_THREADS:
+        blur_lines(lines, step, taps, out)
+    else:
+        run_tasks(lambda part: blur_lines(lines[part], step, taps, out[part]), split(len(lines), thread_count()))
+    return out.reshape(values.shape)
 
 
 def shape_at(grid: Grid, spacing: float) -> list[int]:

@@ -1,6 +1,7 @@
 """Two pictures at one resolution, and one round of comparing them."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -56,12 +57,13 @@ class Level:
 
     def likeness(self, moved: Pixels, widen: float) -> Pixels:
         """Around each cell, about the correlation with the described moving picture."""
-        both, first, second = (
-            self.pooled(cell_scores(left, right, self.cell, self.box(0)), widen)[:, 0]
-            for left, right in ((self.described, moved), (self.described, self.described), (moved, moved))
-        )
-        power = (first + second) / 2
+        both, own = (cell_scores(side, moved, self.cell, self.box(0)) for side in (self.described, moved))
+        both, power = (self.pooled(scores, widen)[:, 0] for scores in (both, (own + self._power) / 2))
         return np.asarray(both / (power + 0.02 * power.mean() + 1e-12))
+
+    @cached_property
+    def _power(self) -> Pixels:
+        return cell_scores(self.described, self.described, self.cell, self.box(0))
 
 
 def odds_of(scores: Pixels) -> Pixels:
