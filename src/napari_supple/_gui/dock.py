@@ -1,30 +1,88 @@
-"""What the two docks share: a form, a job, a summary and plots, in a panel that scrolls."""
+"""What the two docks share: layout helpers, a job, messages, and following the viewer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from magicgui.widgets import CheckBox, Widget
 from napari.viewer import ViewerModel
 from qtpy.QtCore import QEvent, QSize, Qt
-from qtpy.QtWidgets import QFormLayout, QLabel, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (
+    QBoxLayout,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QMenu,
+    QScrollArea,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+from superqt import QCollapsible
 
 from napari_supple._compute.core.errors import Cancelled, InputError
-from napari_supple._gui.background import JobControls
+from napari_supple._gui.background import JobControls, Latest
+from napari_supple._gui.gl_guard import guard_removals
 from napari_supple._gui.layer_choice import LayerChoice
 from napari_supple._gui.plots import Plot
 
 
-def form(widgets: Sequence[Widget]) -> QWidget:
-    """A magicgui Container would line its labels up before napari sets their font, and so leave them ragged."""
+def labelled(rows: Iterable[tuple[str, QWidget]]) -> QWidget:
     panel = QWidget()
     layout = QFormLayout(panel)
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setVerticalSpacing(3)
-    for widget in widgets:
-        layout.addRow("" if isinstance(widget, CheckBox) else widget.label, widget.native)
+    for label, widget in rows:
+        layout.addRow(label, widget)
     return panel
 
 
-def _text(style: str = "") -> QLabel:
+def form(widgets: Sequence[Widget]) -> QWidget:
+    """A magicgui Container would line its labels up before napari sets their font, and so leave them ragged."""
+    return labelled(("" if isinstance(widget, CheckBox) else widget.label, widget.native) for widget in widgets)
+
+
+def _boxed(layout: QBoxLayout, widgets: Sequence[QWidget], stretch: int | None, margin: int) -> QWidget:
+    panel = QWidget()
+    panel.setLayout(layout)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(3)
+    for number, widget in enumerate(widgets):
+        layout.addWidget(widget, stretch=int(number == stretch))
+    return panel
+
+
+def row(*widgets: QWidget, stretch: int | None = None) -> QWidget:
+    """`stretch` is the number of the widget that takes the spare room."""
+    return _boxed(QHBoxLayout(), widgets, stretch, 0)
+
+
+def even_row(*widgets: QWidget) -> QWidget:
+    """The widgets share the width, however long their texts."""
+    for widget in widgets:
+        widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    return row(*widgets)
+
+
+def column(*widgets: QWidget, stretch: int | None = None) -> QWidget:
+    return _boxed(QVBoxLayout(), widgets, stretch, 3)
+
+
+def folded(title: str, content: QWidget) -> QCollapsible:
+    section = QCollapsible(title)
+    section.layout().setContentsMargins(0, 0, 0, 0)  # type: ignore[union-attr]
+    section.addWidget(content)
+    return section
+
+
+def scrolling(page: QWidget, area: QScrollArea | None = None) -> QScrollArea:
+    area = QScrollArea() if area is None else area
+    area.setWidget(page)
+    area.setWidgetResizable(True)
+    area.setFrameShape(QScrollArea.Shape.NoFrame)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    return area
+
+
+def text_label(style: str = "") -> QLabel:
     label = QLabel()
     label.setTextFormat(Qt.TextFormat.PlainText)  # Layer names appear here, and must not be read as HTML.
     label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -35,31 +93,21 @@ def _text(style: str = "") -> QLabel:
 
 
 class Dock(QScrollArea):
-    """Subclasses call `arrange` once, and implement `start`."""
+    """Subclasses call `fill` once, and implement `start`."""
 
     def __init__(self, viewer: ViewerModel, action: str) -> None:
         super().__init__()
-        self.viewer = viewer
-        self.job = JobControls(action, self._report_failure)
+        self.viewer = getattr(viewer, "__wrapped__", viewer)  # Layers seen through napari's proxy fail `is`.
+        guard_removals(self.viewer)
+        self.job = JobControls(action, self.complain)
         self.job.run_button.clicked.connect(self.run)
-        self.headline, self.details = _text("font-weight: bold"), _text()
+        self.headline, self.details = text_label("font-weight: bold"), text_label()
         self._choices: Sequence[LayerChoice] = ()
         self._plots: Sequence[Plot] = ()
 
-    def arrange(self, controls: Sequence[QWidget], choices: Sequence[LayerChoice], plots: Sequence[Plot]) -> None:
+    def fill(self, panel: QWidget, choices: Sequence[LayerChoice], plots: Sequence[Plot]) -> None:
         self._choices, self._plots = choices, plots
-        panel = QWidget()
-        layout = QVBoxLayout(panel)
-        layout.setSpacing(5)
-        for widget in (*controls, self.job.native, self.headline, self.details):
-            layout.addWidget(widget)
-        for plot in plots:
-            layout.addWidget(plot, stretch=plot.minimumHeight())
-        layout.addStretch(1)
-        self.setWidget(panel)
-        self.setWidgetResizable(True)
-        self.setFrameShape(QScrollArea.Shape.NoFrame)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scrolling(panel, self)
         self.setMinimumWidth(330)
         # napari holds these weakly, so a closed dock is not kept alive.
         events = self.viewer.layers.events
@@ -71,21 +119,25 @@ class Dock(QScrollArea):
     def changeEvent(self, event: QEvent) -> None:
         # napari closes a dock by taking its parent away, and may never delete it.
         if event.type() == QEvent.Type.ParentChange and self.parent() is None:
-            self.job.cancel()
+            self.shut()
+            self.deleteLater()
         super().changeEvent(event)
+
+    def shut(self) -> None:
+        """Called when the dock is closed."""
+        self.job.cancel()
+        for runner in self.findChildren(Latest):
+            runner.drop()
+        for emitter in (self.viewer.layers.events, self.viewer.events, self.viewer.dims.events):
+            for event in emitter.emitters.values():
+                event.disconnect(self)
 
     def sizeHint(self) -> QSize:
         return QSize(350, 700)
 
     def run(self) -> None:
         """What the run button does."""
-        try:
-            self.start()
-        except InputError as error:
-            self._report_failure(error)
-            return
-        for choice in self._choices:
-            choice.settle()
+        self.attempt(self.start)
 
     def start(self) -> None:
         raise NotImplementedError
@@ -94,11 +146,22 @@ class Dock(QScrollArea):
         self.headline.setText(headline)
         self.details.setText("\n".join(details))
 
-    def _report_failure(self, error: BaseException) -> None:
+    def attempt(self, run: Callable[[], object]) -> None:
+        """Show the message that `run` returns, if any, or the error that it raises."""
+        try:
+            if isinstance(message := run(), str):
+                self.say(message)
+        except (InputError, OSError) as error:
+            self.complain(error)
+
+    def add_entry(self, menu: QMenu, text: str, run: Callable[[], str | None]) -> None:
+        menu.addAction(text).triggered.connect(lambda *_: self.attempt(run))
+
+    def complain(self, error: BaseException) -> None:
         if isinstance(error, Cancelled):
             self.say("Cancelled. No layer was changed.")
-        elif isinstance(error, InputError):
-            self.say("Cannot run.", str(error))
+        elif isinstance(error, InputError | OSError):
+            self.say("That cannot be done.", str(error))
         else:
             self.say("Failed. No layer was changed.", f"{type(error).__name__}: {error}")
             raise error  # napari shows the traceback.
