@@ -18,10 +18,11 @@ def fitted():
     return io.read_transform("warp.json")
 
 
-def test_a_zarr_is_warped_in_blocks_onto_the_saved_grid_as_in_memory(rng, monkeypatch):
+@pytest.mark.parametrize("chunks", [(500, 700), (2200, 4000)])
+def test_a_zarr_is_warped_in_blocks_onto_the_saved_grid_as_in_memory(chunks, rng, monkeypatch):
     monkeypatch.setattr("napari_supple._workflows.jobs.warping.MOST_BYTES_READ_WHOLE", 0)
-    image, grid = rng.integers(0, 60000, (2300, 2100), np.uint16), Grid((2200, 2400), 0.9, (5, -20))
-    zarr.create_array("moving.zarr", data=image, chunks=(500, 700))
+    image, grid = rng.integers(0, 60000, (2300, 4100), np.uint16), Grid((2500, 4400), 0.95, (5, -20))
+    zarr.create_array("moving.zarr", data=image, chunks=chunks)
     points = rng.uniform(0, 2000, (20, 2))
     transform = register_landmarks(points, points + 20 * np.sin(points / 300), reference_grid=grid).transform
     io.write_transform("warp.json", transform)
@@ -87,6 +88,17 @@ def test_an_image_that_could_lie_in_two_places_is_not_guessed(fitted):
     assert "--placement" in refused("apply", "bare.json", "moving.tif", "-o", "bare.tif")
 
 
+def test_a_warp_fitted_without_images_is_read_in_the_unit_that_fits(rng):
+    grid, image = Grid((60, 60), 2, (-200, -150), unit="mm"), texture((60, 60))
+    io.write_image("scan.nrrd", image, grid=grid)
+    indices = rng.uniform(5, 55, (12, 2))
+    for name, meant in (("world", grid), ("pixel", Grid(grid.shape))):
+        transform = register_landmarks(meant.to_world(indices), meant.to_world(indices + np.sin(indices / 9))).transform
+        io.write_transform(f"{name}.json", transform)
+        done("apply", f"{name}.json", "scan.nrrd", "-o", f"{name}.tif")
+        assert np.array_equal(pixels(f"{name}.tif"), warp(image, transform, reference_grid=meant, moving_grid=meant))
+
+
 def test_a_2d_warp_keeps_slices_channels_and_the_background_of_ct():
     volume = (texture((5, 2, 30, 30)) // 20).astype(np.int16) - 2000
     io.write_image("ct.ome.tif", volume, grid=Grid((5, 30, 30), (3, 1, 1), unit="mm"), axes="zcyx")
@@ -95,7 +107,7 @@ def test_a_2d_warp_keeps_slices_channels_and_the_background_of_ct():
     done("apply", "shift.json", "ct.ome.tif", "-o", "out.zarr")
     out = io.read_image("out.zarr").transposed("zcyx")
     assert out.grid.spacing.tolist() == [3, 1, 1]
-    assert np.array_equal(out.data, warp(volume, SHIFT, cval=volume.min()))
+    assert np.array_equal(np.asarray(out.data), warp(volume, SHIFT, cval=volume.min()))
 
 
 def test_the_transforms_of_align_carry_another_channel_and_points():

@@ -26,7 +26,7 @@ def run(verb: str, arguments: Mapping[str, Any]) -> None:
     from napari_supple._workflows.jobs.settings import job_of
 
     options = {name: None if value == [] else value for name, value in arguments.items()}
-    as_json, scheduler = options.pop("as_json"), options.pop("scheduler", None)
+    as_json, scheduler = bool(options.pop("as_json")), options.pop("scheduler", None)
     try:
         settings = job_of(verb, options)
     except InputError as error:
@@ -71,7 +71,8 @@ def one_message() -> Iterator[None]:
 
 def _say(line: str, *, err: bool = False) -> None:
     """Names come from files, and must not steer the terminal."""
-    typer.echo(_CONTROL.sub("?", line), err=err)
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    typer.echo(_CONTROL.sub("?", line).encode(encoding, "replace").decode(encoding), err=err)
 
 
 @contextmanager

@@ -51,6 +51,18 @@ def test_a_registration_is_repeated(options):
     assert first.any()
 
 
+@pytest.mark.parametrize("clicks", [[], ["rough.csv"]])
+def test_a_registration_from_found_landmarks_is_repeated(clicks):
+    scene = texture((220, 220)) // 2 + np.kron(texture((55, 55), 3), np.ones((4, 4), np.uint16)) // 2
+    io.write_image("a.tif", scene[:200, :200])
+    io.write_image("b.tif", scene[7:207, 12:212])
+    io.write_landmarks("rough.csv", [[100, 100]], [[95, 87]])
+    options = {"model": "rigid", "refine": bool(clicks)}
+    first, second = both_ways("register", ["a.tif", "b.tif", *clicks], options, "w.json", io.read_transform)
+    assert (first.spline, second.spline) == (None, None)
+    assert np.allclose(first.matrix, second.matrix, atol=1e-6)
+
+
 def test_an_applied_warp_is_repeated():
     write_pair()
     supple("register", "reference.tif", "moving.tif", "pairs.csv", "-o", "warp.json")

@@ -26,7 +26,7 @@ OPTIONS = "n_components", "n_neighbors", "metric", "method", "smoothing", "thres
 def run(job: Embed, outcome: Outcome, progress: Progress) -> None:
     (path,) = job.inputs
     kinds = {output: output_kind(output, KINDS) for output in job.output}
-    stack = Stack.open(path, job, job.frame_axis, job.spacing)
+    stack = Stack.open(path, job, 0 if job.metric == "precomputed" else job.frame_axis, job.spacing)
     note_image(outcome, path, stack.image)
     for output in (output for output, kind in kinds.items() if kind == "image"):
         rehearse(output, stack.image, job)
@@ -34,7 +34,7 @@ def run(job: Embed, outcome: Outcome, progress: Progress) -> None:
     frames, channel = np.moveaxis(stack.frames(), 0, stack.frame_axis), stack.channel_axis
     embedding = embed_stack(
         frames,
-        mask=open_mask(job.mask),
+        mask=open_mask(job.mask) if job.mask else None,
         frame_axis=stack.frame_axis,
         channel_axis=channel and channel - (channel <= stack.frame_axis),
         spacing=spacing_for(job, stack),

@@ -60,7 +60,7 @@ def command_of(job: Job) -> str:
 
 
 def _path(path: Path) -> str:
-    return f".{os.sep}{path}" if str(path).startswith(("-", "~")) and not path.parts[0] == "~" else str(path)
+    return f".{os.sep}{path}" if str(path).startswith("-") else str(path)
 
 
 def _job(verb: str, inputs: Sequence[PathLike | None], options: Mapping[str, Any]) -> Job:
