@@ -6,12 +6,11 @@ from pathlib import Path
 
 import napari
 import numpy as np
+from qtpy.QtGui import QPainter
+from qtpy.QtTest import QTest
 from scipy import ndimage
 
 from napari_supple import data
-from qtpy.QtGui import QPainter
-from qtpy.QtTest import QTest
-
 from napari_supple._gui.launch import open_demo
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
@@ -68,7 +67,9 @@ viewer = napari.Viewer()
 viewer.window.resize(1366, 745)
 frames, steps = data.heart(n_frames=120).stack, np.arange(120)
 drift = 4 * np.column_stack([np.sin(steps / 15), steps / 60 - 1])
-viewer.add_image(np.array([ndimage.shift(*both, order=0, mode="nearest") for both in zip(frames, drift, strict=True)]), name="heart")
+viewer.add_image(
+    np.array([ndimage.shift(*both, order=0, mode="nearest") for both in zip(frames, drift, strict=True)]), name="heart"
+)
 dock = viewer.window.add_plugin_dock_widget("napari-supple", "Embed and denoise stack")[1]
 dock.tabs.setCurrentWidget(dock.aligning)
 dock.aligning.model.value = "rigid"

@@ -17,7 +17,7 @@ from napari_supple._compute.core.threads import run_tasks, serial_blas
 from napari_supple._compute.core.wording import counted, numbered
 from napari_supple._compute.resampling.axes import ChannelAxis, spatial_axes
 from napari_supple._compute.resampling.pixel_map import PixelMap
-from napari_supple._compute.resampling.warp import ORDERS, _as_fill, _grid_to_use
+from napari_supple._compute.resampling.warp import ORDERS, as_fill, grid_to_use
 from napari_supple._compute.transforms.transform import Transform
 
 _BYTES_PER_CHUNK = 2**25
@@ -77,10 +77,10 @@ def warp_stack(
         )
     check_choice("order", order, ORDERS.values())
     ndim = transforms[0].ndim
-    grid = _grid_to_use("grid", grid, transforms[0].moving_grid, ndim)
+    grid = grid_to_use("grid", grid, transforms[0].moving_grid, ndim)
     axes = frame_axes(stack.shape, ndim, channel_axis, grid)
     grid = grid or Grid([stack.shape[axis] for axis in axes])
-    work = partial(_warp_frames, axes, grid, 0 if stack.dtype == bool else int(order), _as_fill(cval, stack.dtype))
+    work = partial(_warp_frames, axes, grid, 0 if stack.dtype == bool else int(order), as_fill(cval, stack.dtype))
     check_result_fits(stack)
     if not is_lazy(stack):
         with serial_blas():

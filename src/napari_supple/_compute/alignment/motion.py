@@ -13,7 +13,7 @@ from napari_supple._compute.alignment.frames import SHORTEST_MOVING_AXIS
 from napari_supple._compute.core.arrays import Floats
 from napari_supple._compute.core.grid import Grid, affine_from
 from napari_supple._compute.transforms.lattice import Lattice, apply_per_axis, basis
-from napari_supple._compute.transforms.transform import Spline, Transform, _determinant
+from napari_supple._compute.transforms.transform import Spline, Transform, determinants_of
 
 MODELS = ("translation", "rigid", "affine", "ffd")
 _MOST_CELLS = {2: 16, 3: 7}
@@ -104,7 +104,7 @@ class MotionSpace:
         nodes = (self._bends[:, : len(amplitudes)] @ amplitudes).reshape(*self.lattice.shape, -1)
         slopes = np.stack([apply_per_axis(bases, nodes) for bases in self._slope_bases], axis=-1)
         jacobians = slopes.reshape(-1, len(rows), n_axes, n_axes) + np.eye(n_axes)
-        return np.asarray(_determinant(jacobians).min(axis=0))
+        return np.asarray(determinants_of(jacobians).min(axis=0))
 
     @cached_property
     def _slope_bases(self) -> list[list[Floats]]:

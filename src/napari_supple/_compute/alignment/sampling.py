@@ -8,7 +8,7 @@ from napari_supple._compute.alignment.motion import MotionSpace
 from napari_supple._compute.core.arrays import Floats, Pixels, float_limits
 from napari_supple._compute.core.grid import Grid, affine_from
 from napari_supple._compute.resampling import kernels
-from napari_supple._compute.resampling.resample import _kernel_arguments, _source, _target
+from napari_supple._compute.resampling.resample import kernel_arguments, source_of, target_of
 from napari_supple._compute.transforms.lattice import DEGREE, basis, local_basis
 
 
@@ -44,8 +44,8 @@ class Sampler:
         out = np.empty((count, n_channels, *shape), np.float32)
         limits = np.tile(float_limits(np.float32), (n_channels, 1))
         extent, order = (shape, 3) if self._cubic else (frames.shape[2:], 1)
-        whole = _source(frames, extent, limits), order, _target(out, ndim, np.nan), kernels.RUN
-        source, taps, rounds, scratch, target = _kernel_arguments(*whole)
+        whole = source_of(frames, extent, limits), order, target_of(out, ndim, np.nan), kernels.RUN
+        source, taps, rounds, scratch, target = kernel_arguments(*whole)
         for frame in range(count):
             own = slice(frame * n_channels, (frame + 1) * n_channels)
             kernels.sample_spline(

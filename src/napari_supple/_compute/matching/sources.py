@@ -12,7 +12,7 @@ from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.grid import Grid, check_grid
 from napari_supple._compute.core.progress import Progress, silent
 from napari_supple._compute.resampling.axes import ChannelAxis, spatial_axes
-from napari_supple._compute.resampling.warp import _grid_to_use
+from napari_supple._compute.resampling.warp import grid_to_use
 from napari_supple._compute.transforms.transform import Transform
 
 _PIXELS_PER_TILE = 2**22
@@ -169,7 +169,7 @@ def sources_for(
     """The reference and the moving image, on the transform's grids unless others are given."""
     ndim, fitted = transform.ndim, (transform.reference_grid, transform.moving_grid)
     reference, moving = (
-        Source.of(side, image, _grid_to_use(f"{side}_grid", given, own, ndim), ndim, channel_axis)
+        Source.of(side, image, grid_to_use(f"{side}_grid", given, own, ndim), ndim, channel_axis)
         for side, image, given, own in zip(("reference", "moving"), images, grids, fitted, strict=True)
     )
     return reference, moving

@@ -50,7 +50,7 @@ def resample(
         pixels = source.astype(dtype, copy=False)
     else:
         pixels, fill = source.view(dtype), np.array(fill, image.dtype).view(dtype)
-    job = _source(pixels, source.shape[-ndim:], bounds), order, _target(target, ndim, fill), pixel_map
+    job = source_of(pixels, source.shape[-ndim:], bounds), order, target_of(target, ndim, fill), pixel_map
     work = _fused(*job) or _by_strips(*job)
     threads = max(1, min(threads or thread_count(), out.size // _FEWEST_VALUES_PER_THREAD))
     tasks = threads * math.ceil(out.size / _VALUES_PER_TASK / threads)
@@ -85,7 +85,7 @@ def _flatten(array: Pixels, ndim: int) -> tuple[Pixels, Indices, tuple[int, ...]
     return dense.reshape(-1), starts, tuple(steps[-ndim:].tolist())
 
 
-def _source(pixels: Pixels, shape: tuple[int, ...], limits: Floats) -> kernels.Source:
+def source_of(pixels: Pixels, shape: tuple[int, ...], limits: Floats) -> kernels.Source:
     flat, channels, strides = _flatten(pixels, len(shape))
     per_word = kernels.WORD // flat.itemsize
     if flat.size <= per_word:
@@ -95,12 +95,12 @@ def _source(pixels: Pixels, shape: tuple[int, ...], limits: Floats) -> kernels.S
     return kernels.Source(flat, words, channels, limits, shape, strides)
 
 
-def _target(out: Pixels, ndim: int, fill: Any) -> kernels.Target:
+def target_of(out: Pixels, ndim: int, fill: Any) -> kernels.Target:
     flat, channels, strides = _flatten(out, ndim)
     return kernels.Target(flat, channels, out.dtype.type(fill), (strides[0] * (ndim == 3), strides[-2], strides[-1]))
 
 
-def _kernel_arguments(
+def kernel_arguments(
     source: kernels.Source, order: int, target: kernels.Target, width: int
 ) -> tuple[kernels.Source, kernels.Axes, bool | None, kernels.Scratch, kernels.Target]:
     """The leading arguments of both kernels, for one thread."""
@@ -121,7 +121,7 @@ def _fused(source: kernels.Source, order: int, target: kernels.Target, pixel_map
     if separated is None:
         return None
     return lambda rows: kernels.sample_spline(
-        *_kernel_arguments(source, order, target, kernels.RUN), *separated, rows.start, rows.stop
+        *kernel_arguments(source, order, target, kernels.RUN), *separated, rows.start, rows.stop
     )
 
 
@@ -130,7 +130,7 @@ def _by_strips(source: kernels.Source, order: int, target: kernels.Target, pixel
     grid, lattice, ndim = pixel_map.grid, pixel_map.lattice, pixel_map.grid.ndim
     width = grid.shape[-1]
     nodes = tuple(count + 1 for count in lattice.cells)
-    spline = _source(np.moveaxis(pixel_map.coefficients, -1, 0), nodes, np.tile(float_limits(np.float64), (ndim, 1)))
+    spline = source_of(np.moveaxis(pixel_map.coefficients, -1, 0), nodes, np.tile(float_limits(np.float64), (ndim, 1)))
 
     def along_rows(matrix: Floats, firsts: Floats) -> Floats:
         return apply_affine(matrix, firsts)[:, :, None] + np.outer(matrix[:-1, -2], np.arange(width))
@@ -143,11 +143,11 @@ def _by_strips(source: kernels.Source, order: int, target: kernels.Target, pixel
             in_lattice = along_rows(lattice.from_world @ grid.affine, firsts)
             np.clip(in_lattice, 0, np.array(lattice.cells, np.float64)[:, None], out=in_lattice)
             positions = np.empty_like(in_lattice)
-            shifts = _target(positions.transpose(1, 0, 2), 2, 0)
+            shifts = target_of(positions.transpose(1, 0, 2), 2, 0)
             shift_starts = np.arange(len(firsts)) * ndim * width
-            kernels.sample_points(*_kernel_arguments(spline, DEGREE, shifts, width), in_lattice, shift_starts)
+            kernels.sample_points(*kernel_arguments(spline, DEGREE, shifts, width), in_lattice, shift_starts)
             positions += along_rows(pixel_map.affine, firsts)
             row_starts = firsts @ target.strides[-ndim:]
-            kernels.sample_points(*_kernel_arguments(source, order, target, width), positions, row_starts)
+            kernels.sample_points(*kernel_arguments(source, order, target, width), positions, row_starts)
 
     return work

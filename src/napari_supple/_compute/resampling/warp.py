@@ -75,9 +75,9 @@ def warp(
     image, ndim = as_image("moving_image", moving_image), transform.ndim
     check_choice("order", order, ORDERS.values())
     order = 0 if image.dtype == bool else int(order)
-    fill = _as_fill(cval, image.dtype)
-    moving_grid = _grid_to_use("moving_grid", moving_grid, transform.moving_grid, ndim)
-    reference_grid = _grid_to_use("reference_grid", reference_grid, transform.reference_grid, ndim)
+    fill = as_fill(cval, image.dtype)
+    moving_grid = grid_to_use("moving_grid", moving_grid, transform.moving_grid, ndim)
+    reference_grid = grid_to_use("reference_grid", reference_grid, transform.reference_grid, ndim)
     axes = spatial_axes(image.shape, ndim, channel_axis, moving_grid)
     moving_grid = moving_grid or Grid([image.shape[axis] for axis in axes])
     if (
@@ -110,7 +110,7 @@ def warp(
         return resample(image, axes, pixel_map, order, fill, progress=progress or silent)
 
 
-def _grid_to_use(name: str, given: Grid | None, fitted: Grid | None, ndim: int) -> Grid | None:
+def grid_to_use(name: str, given: Grid | None, fitted: Grid | None, ndim: int) -> Grid | None:
     check_grid(name, given, ndim)
     if given and fitted and given.unit and fitted.unit and given.unit != fitted.unit:
         raise InputError(f"{name} is in {given.unit}, but the transform was fitted in {fitted.unit}. Convert the grid.")
@@ -126,7 +126,7 @@ def _spatial_lengths(output_shape: Sequence[int], image_shape: tuple[int, ...], 
     raise InputError(f"output_shape must give the {len(axes)} spatial lengths; got {output_shape!r}.")
 
 
-def _as_fill(cval: object, dtype: np.dtype[Any]) -> Any:
+def as_fill(cval: object, dtype: np.dtype[Any]) -> Any:
     if isinstance(cval, Real | np.bool_):
         with np.errstate(invalid="ignore", over="ignore"):
             fill = np.asarray(cval).astype(dtype)[()]

@@ -115,7 +115,7 @@ class Transform:
         """
 
         def determinant(slab: Grid) -> Floats:
-            return _determinant(
+            return determinants_of(
                 self._jacobian(slab.shape, lambda s, axis: s.lattice.field_on(s.coefficients, slab, axis))
             )
 
@@ -179,7 +179,7 @@ class Transform:
         return points
 
 
-def _determinant(m: Floats) -> Floats:
+def determinants_of(m: Floats) -> Floats:
     # Written out, because LAPACK takes ten times as long on millions of tiny matrices.
     if m.shape[-1] == 2:
         return m[..., 0, 0] * m[..., 1, 1] - m[..., 0, 1] * m[..., 1, 0]

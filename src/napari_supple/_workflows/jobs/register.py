@@ -10,7 +10,7 @@ from napari_supple._compute.core.progress import Progress
 from napari_supple._workflows.jobs.fitting import Fit, fit
 from napari_supple._workflows.jobs.kinds import output_kind
 from napari_supple._workflows.jobs.outcome import Outcome
-from napari_supple._workflows.jobs.outputs import rehearse, save_image
+from napari_supple._workflows.jobs.outputs import rehearse
 from napari_supple._workflows.jobs.pairs import Start, open_start
 from napari_supple._workflows.jobs.settings import Register
 from napari_supple._workflows.jobs.warping import save_warped, warped_file

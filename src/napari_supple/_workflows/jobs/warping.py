@@ -9,9 +9,9 @@ import dask
 from napari_supple import io
 from napari_supple._compute.core.grid import Grid
 from napari_supple._compute.core.progress import Progress
+from napari_supple._compute.core.threads import thread_count
 from napari_supple._compute.transforms.transform import Transform
 from napari_supple._workflows.jobs.images import like, ready
-from napari_supple._compute.core.threads import thread_count
 from napari_supple._workflows.jobs.outputs import save_image
 from napari_supple._workflows.jobs.settings import Job
 from napari_supple._workflows.placed_image import PlacedImage
