@@ -1,6 +1,7 @@
 """`convert` and `info`, and what every verb does about bad inputs and outputs."""
 
 import json
+import subprocess
 import sys
 from functools import partial
 from itertools import pairwise
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 
 from napari_supple import io
-from tests.terminal import REFERENCE, done, in_process, pixels, refused, supple, write_movie, write_pair
+from tests.terminal import PROCESS, REFERENCE, done, in_process, pixels, refused, supple, write_movie, write_pair
 
 
 def test_images_points_pairs_and_transforms_are_converted():
@@ -125,7 +126,8 @@ def test_a_full_disk_is_one_message_and_harms_nothing(name):
     earlier = write_movie(name, n_frames=3)
     write_movie()
     limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (2000, 2000))
-    result = in_process("convert", "movie.tif", name, "--overwrite", preexec_fn=limit)
+    command = [*PROCESS, "convert", "movie.tif", name, "--overwrite"]
+    result = subprocess.run(command, capture_output=True, text=True, check=False, preexec_fn=limit)
     assert (result.returncode, len(result.stderr.splitlines())) == (1, 1), result.stderr
     assert np.array_equal(pixels(name), earlier)
     assert sorted(path.name for path in Path().glob("[!.]*")) == ["movie.tif", name]

@@ -17,6 +17,7 @@ from napari_supple._workflows.placed_image import PlacedImage
 from napari_supple._workflows.workbench.exchange import import_pairs
 from napari_supple._workflows.workbench.geometry import Geometry, space_axes
 from napari_supple._workflows.workbench.pair import SIDE_NAMES, Pair
+from napari_supple.io.points.sets import Space
 from napari_supple.io.session_file import Session, SessionImage
 from napari_supple.io.units import length_factor, length_unit
 
@@ -49,12 +50,13 @@ class Side:
 
 @dataclass(frozen=True, eq=False)
 class Start:
-    """Without `sides`, the pairs hold world positions, in `unit`."""
+    """Without `sides`, the pairs hold their file's numbers, in its `unit` and `space` where it states them."""
 
     pairs: tuple[Pair, ...]
     sides: tuple[Side, Side] | None
     session: Session | None = None
     unit: str | None = None
+    space: Space | None = None
 
 
 def open_start(job: Register, outcome: Outcome) -> Start:
@@ -93,7 +95,7 @@ def _without_images(landmarks: io.Landmarks) -> Start:
     ]
     rows = enumerate(zip(landmarks.names, *sides, landmarks.active.tolist(), strict=True))
     pairs = tuple(Pair(row, name or str(row), (a, b), active) for row, (name, a, b, active) in rows)
-    return Start(pairs, None, unit=first or second)
+    return Start(pairs, None, unit=first or second, space=landmarks.moving_points.space)
 
 
 def _sides(paths: list[Path], landmarks: io.Landmarks | None, job: Register, outcome: Outcome) -> tuple[Side, Side]:

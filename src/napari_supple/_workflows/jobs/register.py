@@ -64,7 +64,8 @@ def output_kinds(job: Register, start: Start) -> dict[Path, str]:
 def _describe(found: Fit, start: Start, outcome: Outcome) -> None:
     registration, names = found.registration, [pair.name for pair in found.used]
     headline, model, *notes = describe_registration(registration, names)
-    unit = start.unit or unit_of(registration.transform.moving_grid)
+    known = start.sides or start.space == "pixel"
+    unit = unit_of(registration.transform.moving_grid) if known else start.unit or "landmark units"
     outcome.summary += [headline.replace(" px;", f" {unit};", 1), model]
     outcome.note(notes)
     facts = ("model", "regularization", "degrees_of_freedom", "expected_error", "folded_fraction", "held_out_errors")
@@ -82,4 +83,4 @@ def _save_pairs(path: Path, key: str | None, found: Fit, start: Start) -> None:
         return
     names = tuple(pair.name for pair in found.used)
     sides = found.registration.reference_points, found.registration.moving_points
-    io.write_landmarks(path, *(io.Points(side, names, unit=start.unit) for side in sides), format=key)
+    io.write_landmarks(path, *(io.Points(side, names, start.space, start.unit) for side in sides), format=key)
