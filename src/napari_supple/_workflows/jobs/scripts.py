@@ -24,9 +24,7 @@ def script_of(job: Job, unsaved: Sequence[Path]) -> str:
         lines = _stack(job, bool(unsaved)) if isinstance(job, StackJob) else _apply(job)
     body = "\n".join(lines)
     head = [f"# First save the image as {path}." for path in unsaved] + ["import numpy as np"] * ("np." in body)
-    used = [name for name in ("read_embedding", "write_embedding") if f"{name}(" in body]
-    more = [f"from napari_supple.io.embedding_file import {name}" for name in used]
-    return "\n".join([*head, "import napari_supple as supple", *more, "", body, ""])
+    return "\n".join([*head, "import napari_supple as supple", "", body, ""])
 
 
 def _stack(job: StackJob, unsaved: bool) -> list[str]:
@@ -49,7 +47,7 @@ def _stack(job: StackJob, unsaved: bool) -> list[str]:
 
     if isinstance(job, Denoise):
         options = changed(job, "quality", "strength", "metric", "rician")
-        embedding = f"read_embedding({literal(job.embedding)})" if job.embedding else None
+        embedding = f"supple.io.read_embedding({literal(job.embedding)})" if job.embedding else None
         colourless = "False" if stack and stack.grid.ndim == 3 and stack.grid.shape[-1] in (3, 4) else None
         code = call("denoise_stack", "stack", **options, embedding=embedding, channel_axis=channel or colourless)
         return [*lines, f"denoised = {code}", save(job.output[0], "denoised")]
@@ -83,7 +81,7 @@ def _stack(job: StackJob, unsaved: bool) -> list[str]:
             )
             lines.append(save(path, "averaged"))
         elif kind != "figure":
-            lines.append(f"write_embedding({literal(path)}, embedding)")
+            lines.append(call("io.write_embedding", literal(path), "embedding"))
     return lines
 
 
