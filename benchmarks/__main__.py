@@ -6,18 +6,39 @@ import cv2
 import SimpleITK as sitk
 from threadpoolctl import threadpool_info
 
-from benchmarks import accuracy, embedding_speed, interfaces, real_data, registration_speed
+from benchmarks import (
+    accuracy,
+    alignment,
+    command_line,
+    denoising,
+    embedding_distances,
+    embedding_memory,
+    embedding_speed,
+    explorer_playback,
+    interfaces,
+    real_data,
+    refinement,
+    registration_speed,
+    workbench,
+)
 from napari_supple._compute.core.threads import thread_count
 
-ON_REAL_DATA = [accuracy.search, accuracy.held_out]
+ON_REAL_DATA = [
+    *(accuracy.search, accuracy.held_out, workbench.error_map),
+    *(refinement.refined_error, refinement.refined_beside_elastix, refinement.found_without_clicks),
+    *(refinement.editing_speed, denoising.white_noise, denoising.correlated_noise, denoising.bm4d),
+    denoising.native_noise,
+]
 ALL = [
     *ON_REAL_DATA,
-    registration_speed.end_to_end,
-    registration_speed.kernel,
-    registration_speed.fit,
-    embedding_speed.isomap,
-    interfaces.starting,
-    interfaces.widgets,
+    *(registration_speed.end_to_end, registration_speed.kernel, registration_speed.fit),
+    *(workbench.drag, workbench.stalls),
+    *(embedding_speed.isomap, embedding_speed.long_isomap, explorer_playback.playback),
+    *(embedding_distances.gamma, embedding_distances.hausdorff, embedding_distances.affine),
+    *(embedding_memory.long_stack, embedding_memory.streamed_stack),
+    *(denoising.motion, denoising.events, denoising.denoising_speed, denoising.denoising_growth),
+    *(alignment.alignment_accuracy, alignment.alignment_speed),
+    *(command_line.large_apply, command_line.verbs, interfaces.widgets, interfaces.starting),
 ]
 
 

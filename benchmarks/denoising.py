@@ -161,7 +161,7 @@ def _curve_error(error, side):
     return np.sqrt(np.mean(error.reshape(len(error), -1, side, error.shape[2] // side, side).mean(axis=(2, 4)) ** 2))
 
 
-def speed(n_frames=180, size=256):
+def denoising_speed(n_frames=180, size=256):
     table(f"Denoising {n_frames} x {size}² uint16", "Job", "Time", "Working memory")
     stack = data.heart(n_frames=n_frames, size=size).stack
     longer, noise = data.heart(n_frames=10 * n_frames, size=size).stack, estimate_noise(stack)
@@ -181,7 +181,7 @@ def speed(n_frames=180, size=256):
     row("BM4D, scaled up from 32 x 48²", f"{sampled * stack.size / block.size:.0f} s", "")
 
 
-def scaling(n_frames=180, size=128):
+def denoising_growth(n_frames=180, size=128):
     table(f'"best" on {size}² uint16', "Frames", "Time", "Working memory")
     for length in (n_frames, 10 * n_frames):
         stack = data.heart(n_frames=length, size=size).stack

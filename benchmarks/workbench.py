@@ -28,7 +28,7 @@ def _workbench(images, points, *, show):
     return viewer, viewer.window.add_plugin_dock_widget("napari-supple", "Register with landmarks")[1]
 
 
-def _pump(until):
+def pump(until):
     """The longest that the UI thread was kept from its events."""
     from qtpy.QtWidgets import QApplication
 
@@ -49,11 +49,11 @@ def _drag_times(dock, steps=40):
         before, start = preview.shown, time.perf_counter()
         layer.data[0] += 0.5
         layer.refresh()
-        _pump(lambda before=before: preview.shown is not before)
+        pump(lambda before=before: preview.shown is not before)
         times.append(time.perf_counter() - start)
-        _pump(lambda: dock.idle)
+        pump(lambda: dock.idle)
     layer.events.data(action="changed", **event)
-    _pump(lambda: dock.idle)
+    pump(lambda: dock.idle)
     return times
 
 
@@ -84,7 +84,7 @@ def drag():
         viewer.fit_to_view()
         for view in ("whole", "1:1"):
             viewer.scene.camera.zoom = 1 if view == "1:1" else viewer.scene.camera.zoom
-            _pump(lambda dock=dock: dock.idle and dock.main.preview.shown)
+            pump(lambda dock=dock: dock.idle and dock.main.preview.shown)
             _drag_times(dock, 20)
             times = _drag_times(dock)
             row(name, view, milliseconds(np.median(times)), milliseconds(max(times)))
@@ -103,10 +103,10 @@ def _stalls():
 
         begun = []
         QTimer.singleShot(0, lambda: (act(), begun.append(time.perf_counter())))
-        row(name, milliseconds(_pump(lambda: begun and dock.idle and time.perf_counter() > begun[0] + seconds)))
+        row(name, milliseconds(pump(lambda: begun and dock.idle and time.perf_counter() > begun[0] + seconds)))
 
     start = time.perf_counter()
-    _pump(lambda: time.perf_counter() > start + 2)
+    pump(lambda: time.perf_counter() > start + 2)
     measure("For scale: napari redraws", lambda: setattr(viewer.scene.camera, "zoom", 0.3), 0.3)
     measure("For scale: napari adds a small Image layer", lambda: viewer.add_image(np.eye(9), visible=True), 0.3)
     measure("Adopt, fit and first preview, while kernels compile", dock.adopt, 8)

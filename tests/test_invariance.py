@@ -1,4 +1,4 @@
-"""Across the whole API, a result depends on the data alone: not on its dtype's byte order, layout, chunks or threads."""
+"""Across the API, a result depends on the data alone: not on its dtype, byte order, layout, chunks or threads."""
 
 import subprocess
 import sys

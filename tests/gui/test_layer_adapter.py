@@ -45,7 +45,9 @@ def test_layers_are_read_and_written_in_their_true_place(data, ndim, rgb, multis
     clicks = np.random.default_rng(0).uniform(0, 8, (5, ndim))
     to_image = adapter.Place.of(Points(clicks, **point_arguments)).into(adapter.Place.of(layer))
     points = image.grid.to_world(apply_affine(to_image, clicks))
-    np.testing.assert_allclose(points, clicks @ point_matrix[:-1, :-1].T + point_matrix[:-1, -1], rtol=1e-9, atol=1e-6)
+    expected = apply_affine(point_matrix, clicks)
+    # The way there and back through a shear between nm and mm mixes the axes' sizes.
+    np.testing.assert_allclose(points, expected, rtol=1e-9, atol=1e-9 * np.abs(expected).max())
 
     for placement in (adapter.Place.of(layer).arguments(), adapter.grid_placement(image.grid)):
         written = Image(levels[0], rgb=rgb, **placement)

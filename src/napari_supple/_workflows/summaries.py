@@ -13,7 +13,6 @@ from napari_supple._compute.core.grid import Grid
 from napari_supple._compute.core.wording import counted, numbered
 from napari_supple._compute.registration.doubts import MODEL_NAMES
 from napari_supple._compute.registration.result import Registration
-from napari_supple._workflows.embed_and_average import EmbeddedStack
 
 _PAIR_LIST = re.compile(r"\b[Pp]airs? \d+(, \d+)*( and \d+( more)?)?")
 _ROW = re.compile(r"\b\d+\b(?! more)")
@@ -73,18 +72,6 @@ def describe_alignment(alignment: Alignment) -> list[str]:
         f"Aligned {counted(len(alignment.shifts), 'frame')} to frame {alignment.reference} by the {alignment.model} "
         f"model. The largest shift is {rounded(largest)} {unit}.",
         *alignment.notes,
-    ]
-
-
-def describe_embedding(result: EmbeddedStack) -> list[str]:
-    """A headline, then details and notes."""
-    count, n_axes = result.embedding.coordinates.shape
-    explained = 1 - result.embedding.residual_variance[n_axes - 1]
-    where = "in the embedding" if result.along is None else f"along axis {result.along}"
-    return [
-        f"{count} frames; {n_axes} axes explain {explained:.1%} of their distances.",
-        f"Each averaged frame is the mean of the {result.n_average} nearest {where}.",
-        *result.embedding.notes,
     ]
 
 

@@ -221,7 +221,7 @@ def test_progress_rises_and_can_cancel():
     ("stack", "options", "message"),
     [
         (np.zeros(9), {}, "spatial axes"),
-        (np.zeros((2,) * 5), {}, "channel_axis"),
+        (np.zeros((5,) * 5), {}, "channel_axis"),
         (NOISY, {"channel_axis": 0}, "axis 0 is the frame"),
         (NOISY, {"quality": "good"}, "quality"),
         (NOISY, {"strength": np.nan}, "strength"),

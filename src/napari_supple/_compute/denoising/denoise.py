@@ -40,7 +40,7 @@ def denoise_stack(
     metric : str or callable
         As in `image_distances`. It finds those neighbours when there is no `embedding`.
     channel_axis : int or False, optional
-        By default the last of four or more axes is channels if its length is at most 4. False says there are no channels.
+        By default the last of four or more axes, if its length is at most 4. False says there are no channels.
     rician : bool
         Also remove the bias that noise gives to magnitude MRI.
     progress : callable, optional
