@@ -30,13 +30,15 @@ def _workbench(images, points, *, show):
 
 def pump(until):
     """The longest that the UI thread was kept from its events."""
+    from qtpy.QtCore import QEventLoop, QTimer
     from qtpy.QtWidgets import QApplication
 
-    longest, last = 0.0, time.perf_counter()
+    longest, last, heartbeat = 0.0, time.perf_counter(), QTimer()
+    heartbeat.start(4)
     while not until():
-        QApplication.processEvents()
-        time.sleep(0.0002)
+        QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
         longest, last = max(longest, time.perf_counter() - last), time.perf_counter()
+    heartbeat.stop()
     return longest
 
 

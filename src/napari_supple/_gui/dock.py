@@ -20,6 +20,7 @@ from superqt import QCollapsible
 
 from napari_supple._compute.core.errors import Cancelled, InputError
 from napari_supple._gui.background import JobControls, Latest
+from napari_supple._gui.courtesy import considerately
 from napari_supple._gui.gl_guard import guard_removals
 from napari_supple._gui.layer_choice import LayerChoice
 from napari_supple._gui.plots import Plot
@@ -99,6 +100,7 @@ class Dock(QScrollArea):
         super().__init__()
         self.viewer = getattr(viewer, "__wrapped__", viewer)  # Layers seen through napari's proxy fail `is`.
         guard_removals(self.viewer)
+        self.viewer.layers.events.removing.connect(considerately.thaw)
         self.job = JobControls(action, self.complain)
         self.job.run_button.clicked.connect(self.run)
         self.headline, self.details = text_label("font-weight: bold"), text_label()
@@ -121,6 +123,7 @@ class Dock(QScrollArea):
         if event.type() == QEvent.Type.ParentChange and self.parent() is None:
             self.shut()
             self.deleteLater()
+            considerately.thaw()
         super().changeEvent(event)
 
     def shut(self) -> None:

@@ -6,6 +6,7 @@ converted here.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -36,8 +37,12 @@ def _measures(unit: Any, dimension: str) -> bool:
 
 def _factors(units: Sequence[Any], targets: Sequence[Any]) -> Floats:
     """From each of `units` to its target; 1 where there is no target, or it measures something else."""
-    pairs = zip(units, targets, strict=True)
-    return np.array([(1 * own).m_as(to) if to is not None and own.is_compatible_with(to) else 1.0 for own, to in pairs])
+    return np.array([_factor(own, to) for own, to in zip(units, targets, strict=True)])
+
+
+@cache
+def _factor(own: Any, to: Any) -> float:
+    return float((1 * own).m_as(to)) if to is not None and own.is_compatible_with(to) else 1.0
 
 
 def levels_of(layer: Image) -> tuple[Any, ...]:

@@ -70,3 +70,15 @@ def test_contradicting_and_unknown_pins():
     assert has_note(register_landmarks(reference, moving, pinned=[0, 1]), "pairs 0 and 1")
     with pytest.raises(InputError, match="pinned must be row numbers"):
         register_landmarks(reference, moving, pinned=[40])
+
+
+def test_given_weights_replace_the_search_for_suspects():
+    reference, moving = bent_pairs()
+    moving[5] += 60
+    robust = register_landmarks(reference, moving)
+    again = register_landmarks(reference, moving, weights=robust.weights)
+    np.testing.assert_allclose(again.transform(reference), robust.transform(reference), atol=1e-9)
+    assert misses(register_landmarks(reference, moving, weights=np.ones(40)))[5] < misses(robust)[5] - 3
+    for weights in (np.ones(39), np.full(40, np.nan), np.eye(40)[0]):
+        with pytest.raises(InputError, match="weights"):
+            register_landmarks(reference, moving, weights=weights)

@@ -9,7 +9,7 @@ from napari_supple._compute.denoising.spectrum import REACH
 _SIZE = 32
 _TRUSTED_FREQUENCY = 0.16
 _WIDEST_BLUR = 1.15
-_BINS_PER_FREEDOM = 9  # Padding and the window make this many bins of a spectrum vary as one.
+_WINDOW_WIDENING = 2.25
 
 
 def white(variance: float) -> Floats:
@@ -28,7 +28,7 @@ def noise_covariance(patches: list[Floats], doubt: float, *, from_one_frame: boo
     radius = np.hypot(*frequencies)
     if from_one_frame:
         return white(float(np.median([power[0, radius > 0.35].mean() for power in powers])))
-    power, n_patches = _of_quiet_patches(powers, radius)
+    power, n_patches = _of_quiet_patches(powers, radius, _WINDOW_WIDENING * _SIZE**2 / window.size)
     power = _without_smooth_signal(power, frequencies)
     # Signal that fades slowly from mixture to mixture, as speckle does, is not gone from the best ones either.
     leak = 1 + np.clip(2 * (doubt - 1.05), 0, 1) * np.clip(1.5 - 5 * radius, 0, 1)
@@ -49,8 +49,11 @@ def noise_covariance(patches: list[Floats], doubt: float, *, from_one_frame: boo
     return white(variance) + (covariance if np.abs(covariance).max() > max(0.05 * variance, 4 * chance) else 0)
 
 
-def _of_quiet_patches(powers: list[Floats], radius: Floats) -> tuple[Floats, int]:
-    """Half of each patch's samples say whether it is quiet and the other half are kept, so the choice is fair."""
+def _of_quiet_patches(powers: list[Floats], radius: Floats, bins_per_freedom: float) -> tuple[Floats, int]:
+    """Half of each patch's samples say whether it is quiet and the other half are kept, so the choice is fair.
+
+    Padding and the window make `bins_per_freedom` bins of a spectrum vary as one.
+    """
     is_smooth, kept = radius < 0.25, []
     for half in (0, 1) if len(powers[0]) > 1 else ():
         judges = np.array([power[half % len(power) :: 2].mean(axis=0) for power in powers])
@@ -62,7 +65,7 @@ def _of_quiet_patches(powers: list[Floats], radius: Floats) -> tuple[Floats, int
     quiet = smooth <= np.quantile(smooth, 0.1)
     for _ in range(12):
         shape = samples[quiet].mean(axis=0)[is_smooth]
-        spread = np.sqrt(_BINS_PER_FREEDOM * np.sum(shape**2)) / (shape.sum() or 1)
+        spread = np.sqrt(bins_per_freedom * np.sum(shape**2)) / (shape.sum() or 1)
         quiet = smooth <= shape.mean() * (1 + 2.5 * spread)
     return samples[quiet].mean(axis=0), int(quiet.sum())
 

@@ -95,6 +95,7 @@ def _sample(context: Floats, inner: tuple[slice, slice]) -> Sample:
     # that have no order, the preference must not outweigh more than the noise.
     slow, quick = (half.mean() for half in np.array_split(np.diag(products).repeat(2), 2))
     weight = np.median(np.diag(products)) if slow > 2 * quick else 2 * np.quantile(np.linalg.eigvalsh(products), 0.1)
+    weight = max(weight, 1e-3 * np.median(np.diag(products)))  # Or rounding would choose, where the ring is small.
     slowness = (weight if ring.any() else 1) * np.linspace(1, 0, count - 1) ** 2
     mixtures, best = np.linalg.eigh(products + np.diag(slowness))[1].T @ waves, min(max(count // 3, 1), _MOST_MIXTURES)
     mixed = np.tensordot(mixtures[: 2 * best], smooth[:, *inner], 1)

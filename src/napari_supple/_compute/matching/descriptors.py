@@ -10,6 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from napari_supple._compute.core.arrays import Pixels
+from napari_supple._compute.core.threads import run_tasks
 from napari_supple._compute.matching.filters import blur
 
 _GRAIN = {2: 0.9, 3: 0.7}
@@ -20,6 +21,7 @@ _FAINT = {2: 1.0, 3: 0.3}
 _EDGE_WEIGHT = {2: 5.0, 3: 3.5}
 _BUSY_WEIGHT = 0.7
 _ROUNDING = 1e-9
+_PIXELS_PER_THREAD = 2**17
 
 
 def describe(pixels: Pixels, *, faint: float | None = None, background: float | None = None) -> Pixels:
@@ -45,25 +47,32 @@ def describe(pixels: Pixels, *, faint: float | None = None, background: float | 
     sharp *= inside
     detail = blur(sharp, _GRAIN[ndim], ndim)
     detail *= inside
-    slopes = [_slope(detail, axis) for axis in range(ndim)]
-    for slope in slopes:
-        slope *= inside
-    squares = [slope * slope for slope in slopes]
-    steepness = sum(squares[1:], squares[0])
-    # An orthonormal basis of the part of slope x slope that has no trace.
-    edges = [(squares[0] - squares[1]) * 0.5, *(first * second for first, second in combinations(slopes, 2))]
     channels = np.empty((4 if ndim == 2 else 6, *pixels.shape), np.float32)
-    channels[0] = scaled(detail)
-    if ndim == 3:
-        edges.append((steepness - 3 * squares[2]) * 12**-0.5)
-    else:
-        power = blur((_slope(sharp, 0) ** 2 + _slope(sharp, 1) ** 2) * inside, _GRAIN[ndim], ndim)
-        busy = np.log(power + np.float32(0.1 * float(power.sum()) / count + _ROUNDING))
-        busy = (busy - np.float32(busy.min())) * inside
-        channels[-1] = _BUSY_WEIGHT * scaled((busy - around(busy)) * inside)
-    scale = _EDGE_WEIGHT[ndim] / (steepness + usual(steepness))
-    for channel, edge in zip(channels[1:], edges, strict=False):
-        np.multiply(edge, scale, out=channel)
+
+    def describe_detail() -> None:
+        channels[0] = scaled(detail)
+        if ndim == 2:
+            power = blur((_slope(sharp, 0) ** 2 + _slope(sharp, 1) ** 2) * inside, _GRAIN[ndim], ndim)
+            busy = np.log(power + np.float32(0.1 * float(power.sum()) / count + _ROUNDING))
+            busy = (busy - np.float32(busy.min())) * inside
+            channels[-1] = _BUSY_WEIGHT * scaled((busy - around(busy)) * inside)
+
+    def describe_edges() -> None:
+        slopes = [_slope(detail, axis) for axis in range(ndim)]
+        for slope in slopes:
+            slope *= inside
+        squares = [slope * slope for slope in slopes]
+        steepness = sum(squares[1:], squares[0])
+        # An orthonormal basis of the part of slope x slope that has no trace.
+        np.multiply(squares[0] - squares[1], 0.5, out=channels[1])
+        for channel, (first, second) in zip(channels[2:], combinations(slopes, 2), strict=False):
+            np.multiply(first, second, out=channel)
+        if ndim == 3:
+            np.multiply(steepness - 3 * squares[2], 12**-0.5, out=channels[-1])
+        channels[1 : 3 if ndim == 2 else None] *= _EDGE_WEIGHT[ndim] / (steepness + usual(steepness))
+
+    threads = None if pixels.size > _PIXELS_PER_THREAD else 1
+    run_tasks(lambda part: part(), (describe_edges, describe_detail), threads=threads)
     return channels
 
 

@@ -15,6 +15,7 @@ Way = Literal["forward", "backward", "halfway"]
 """What a shift moves: the second picture, the first one the other way, or each by half."""
 
 _PRODUCTS_PER_THREAD = 2**24
+_VALUES_PER_THREAD = 2**19
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,14 @@ class Box:
         return out[:ndim], out[ndim:].reshape(ndim, ndim, -1)
 
 
+def _padded(first: Pixels, second: Pixels, reach: tuple[int, ...]) -> Pixels:
+    padded = np.zeros((2, len(first), *np.add(first.shape[1:], np.multiply(reach, 2))), np.float32)
+    inner = padded[..., *(slice(start, start + length) for start, length in zip(reach, first.shape[1:], strict=True))]
+    threads = None if first.size > _VALUES_PER_THREAD else 1
+    run_tasks(lambda side: np.copyto(inner[side], (first, second)[side]), (0, 1), threads=threads)
+    return padded
+
+
 def cell_scores(first: Pixels, second: Pixels, cell: tuple[int, ...], box: Box, way: Way = "halfway") -> Pixels:
     """The mean product of two (channels, *shape) arrays in each whole cell, as (*cells, shifts).
 
@@ -48,7 +57,7 @@ def cell_scores(first: Pixels, second: Pixels, cell: tuple[int, ...], box: Box, 
 
     counts = [length // size for length, size in zip(first.shape[1:], cell, strict=True)]
     if any(box.reach):
-        first, second = (np.pad(side, [(0, 0), *((reach, reach) for reach in box.reach)]) for side in (first, second))
+        first, second = _padded(first, second, box.reach)
     channel, *strides = (math.prod(first.shape[axis + 1 :]) for axis in range(first.ndim))
     shifts = box.shifts
     halves = np.where((shifts @ strides > 0)[:, None], shifts // 2, shifts + -shifts // 2)

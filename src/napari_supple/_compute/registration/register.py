@@ -5,8 +5,8 @@ from contextlib import nullcontext
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_supple._compute.core.arrays import ImageLike
-from napari_supple._compute.core.checks import check_integer
+from napari_supple._compute.core.arrays import Floats, ImageLike
+from napari_supple._compute.core.checks import as_floats, check_integer
 from napari_supple._compute.core.errors import InputError
 from napari_supple._compute.core.grid import Grid, check_grid
 from napari_supple._compute.core.progress import Progress, silent
@@ -16,7 +16,7 @@ from napari_supple._compute.registration.domain import MOST_CELLS
 from napari_supple._compute.registration.fitting import fit_pairs
 from napari_supple._compute.registration.global_models import step_down
 from napari_supple._compute.registration.match_fitting import fit_with_matches, has_enough_matches
-from napari_supple._compute.registration.pairs import check_points, merge_repeats
+from napari_supple._compute.registration.pairs import Pairs, check_points, merge_repeats
 from napari_supple._compute.registration.photometric import image_grid, photometric_score
 from napari_supple._compute.registration.result import Registration
 from napari_supple._compute.registration.settings import PHOTOMETRIC_CRITERIA, Criterion, RegistrationSettings
@@ -39,6 +39,7 @@ def register_landmarks(
     flow_step: float | None = None,
     walk: str = "exact",
     robust: bool = True,
+    weights: ArrayLike | None = None,
     pinned: ArrayLike | None = None,
     automatic: ArrayLike | None = None,
     cells: int | None = None,
@@ -79,6 +80,8 @@ def register_landmarks(
         Measure the flow, or estimate it as the paper does.
     robust : bool
         Leave suspect pairs out and down-weight doubtful ones. Suspects are flagged either way.
+    weights : (N,) array, optional
+        From 0 to 1, such as those of an earlier fit. They replace the search for suspects, which are those at 0.
     pinned : row numbers or (N,) booleans, optional
         Pairs that the warp meets exactly, even if they are suspects. A note says if the model cannot.
     automatic : row numbers or (N,) booleans, optional
@@ -152,10 +155,12 @@ def register_landmarks(
     pairs = merge_repeats(reference, moving, *marks)
     possible = model if pairs.needs_bending else step_down(model, int(pairs.places.max()) + 1, ndim)
     _check_units(possible, grids)
+    trust = None if weights is None else _as_trust(weights, pairs)
     matched = has_enough_matches(pairs)
     threaded = len(pairs) >= (_FEWEST_MATCHES_FOR_THREADED_BLAS if matched else _FEWEST_PAIRS_FOR_THREADED_BLAS)
     with nullcontext() if threaded else serial_blas():
-        fit = (fit_with_matches if matched else fit_pairs)(pairs, possible, settings, grids, score, progress or silent)
+        job = pairs, possible, settings, grids, score, progress or silent
+        fit = fit_with_matches(*job) if matched else fit_pairs(*job, trust)
         folded = fit.transform.folded_fraction()
     notes = (
         *doubts.about_agreement(pairs, fit.held_out_errors, fit.weights),
@@ -187,6 +192,19 @@ def _as_rows(name: str, chosen: ArrayLike, n_pairs: int) -> tuple[int, ...]:
         return tuple(np.arange(n_pairs)[np.ravel(chosen)].tolist()) if np.size(chosen) else ()
     except IndexError as error:
         raise InputError(f"{name} must be row numbers, or one boolean a pair ({error}).") from None
+
+
+def _as_trust(weights: ArrayLike, pairs: Pairs) -> Floats:
+    weights = as_floats("weights", weights)
+    if weights.shape != pairs.pair_of_row.shape or not ((weights >= 0) & (weights <= 1)).all():
+        raise InputError(f"weights must be one number from 0 to 1 for each of the {len(pairs.pair_of_row)} pairs.")
+    if pairs.automatic.any():
+        raise InputError("Automatic pairs are weighted by their agreement, so give weights or automatic, not both.")
+    trust = np.zeros(len(pairs))
+    np.maximum.at(trust, pairs.pair_of_row, weights)
+    if np.count_nonzero(trust) < min(len(pairs), pairs.ndim + 1):
+        raise InputError(f"weights leaves {np.count_nonzero(trust)} pairs in the fit. Remove the others instead.")
+    return trust
 
 
 def _check_units(model: str, grids: tuple[Grid | None, Grid | None]) -> None:

@@ -1,6 +1,7 @@
 """The live preview, as an Image layer over the reference."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import cycle
 
 import numpy as np
@@ -37,6 +38,7 @@ class PreviewLayer(QObject):
         self.shown: Preview | None = None
         self._previewer: Previewer | None = None
         self._asked: object = None
+        self._looks: tuple[object, tuple[Look, Look]] | None = None
         self._turns: Iterator[Pixels] = iter(())
         self._flicker = QTimer(self)
         self._flicker.timeout.connect(self._turn)
@@ -47,14 +49,17 @@ class PreviewLayer(QObject):
         if not (solution and reference and moving and viewport) or mode == "off":
             self.hide()
             return
-        place = Place.of(images[REFERENCE])
-        display = [(image.contrast_limits, image.gamma, image.colormap.name) for image in images]
+        if self._bench.dragging:
+            viewport = replace(viewport, screen_pixels=viewport.screen_pixels / 2)
+        display = [(image.contrast_limits, image.gamma, image.colormap.name, image.rgb) for image in images]
         if (asked := (solution, reference, moving, viewport, mode, order, display)) == self._asked:
             return
         if self._previewer is None or self._previewer.images != (reference, moving):
             self._previewer = Previewer(reference, moving)
-        self._asked, previewer, looks = asked, self._previewer, (_look(images[0]), _look(images[1]))
-        geometry = solution.problem.geometries[REFERENCE]
+        if self._looks is None or self._looks[0] != display:
+            self._looks = display, (_look(images[0]), _look(images[1]))
+        self._asked, previewer, looks = asked, self._previewer, self._looks[1]
+        geometry, place = solution.problem.geometries[REFERENCE], Place.of(images[REFERENCE])
 
         def work(_: Progress) -> tuple[Preview | None, list[Pixels]]:
             preview = previewer(solution.registration.transform, viewport, order)

@@ -48,9 +48,10 @@ class View:
 
     def write(self) -> None:
         for side, link in self.links.items():
-            link.sight = self.sight(side)
-            if link.owned and link.sight and not self.bench.dragging:
-                Place.of(self.images[side]).in_viewer(self.viewer).put(link.layer)
+            if not self.bench.dragging:
+                link.sight = self.sight(side)
+                if link.owned and link.sight:
+                    Place.of(self.images[side]).in_viewer(self.viewer).put(link.layer)
             link.write()
 
     def close(self) -> None:

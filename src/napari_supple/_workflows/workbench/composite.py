@@ -1,6 +1,6 @@
 """Two images in one picture, to show where they disagree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,6 +17,7 @@ class Look:
     limits: tuple[float, float]
     gamma: float
     colours: Pixels | None
+    _last: list[Pixels] = field(default_factory=list, init=False, repr=False)
 
     def levels(self, pixels: Pixels) -> Pixels:
         low, high = self.limits
@@ -39,6 +40,13 @@ class Look:
         low, high = np.quantile(sample[sample > 0], [0.01, 0.99]) if sample.any() else (0, 765)
         return np.interp(range(766), (low, max(high, low + 30)), (0, 255)).astype(np.uint8).take(total)
 
+    def in_magenta(self, pixels: Pixels) -> Pixels:
+        """Remembered, since the reference stays the same throughout a drag."""
+        if not self._last or self._last[0] is not pixels:
+            grey = self.grey(pixels)
+            self._last[:] = pixels, np.stack([grey] * 3, axis=-1)
+        return self._last[1]
+
     def coloured(self, pixels: Pixels) -> Pixels:
         levels = self.levels(pixels)
         return levels[..., :3] if self.colours is None else self.colours.take(levels, axis=0)
@@ -47,8 +55,9 @@ class Look:
 def pictures(mode: str, reference: Pixels, warped: Pixels, looks: tuple[Look, Look]) -> list[Pixels]:
     """RGB uint8, to be shown in turn. An overlay has the reference in magenta and the warped image in green."""
     if mode == "overlay":
-        magenta = looks[0].grey(reference)
-        return [np.stack([magenta, looks[1].grey(warped), magenta], axis=-1)]
+        picture = looks[0].in_magenta(reference).copy()
+        picture[..., 1] = looks[1].grey(warped)
+        return [picture]
     moved = looks[1].coloured(warped)
     if mode == "warped":
         return [moved]

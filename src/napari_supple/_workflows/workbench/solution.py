@@ -31,17 +31,26 @@ class Problem:
     options: FitOptions
     images: tuple[PlacedImage | None, PlacedImage | None] = (None, None)
     region: Region | None = None
+    weights: tuple[float, ...] | None = None
 
     def drafted(self, last: "Solution | None") -> "Problem":
-        """A quicker problem with nearly the same answer, for following a drag."""
+        """A quicker problem with nearly the same answer, for following a drag.
+
+        The pairs keep their weights, and the dragged ones count fully, so that the warp follows them however far.
+        """
         grid = self.geometries[MOVING].grid
         changes: dict[str, Any] = {"flow_step": float(np.max(grid.spacing * grid.shape)) / _DRAFT_STEPS_ACROSS}
         if self.options.criterion in PHOTOMETRIC_CRITERIA and last is not None:
             changes |= {"criterion": "leave-one-out", "regularization": last.registration.regularization}
-        return replace(self, options=self.options.model_copy(update=changes))
+        weights = None
+        if last is not None and not any(pair.automatic for pair in self.pairs):
+            kept = dict(zip(last.problem.pairs, last.registration.weights.tolist(), strict=True))
+            weights = tuple(kept.get(pair, 1.0) for pair in self.pairs)
+        return replace(self, options=self.options.model_copy(update=changes), weights=weights)
 
     def solve(self, progress: Progress) -> "Solution":
         options: dict[str, Any] = self.options.model_dump(exclude={"regularization"}) | {
+            "weights": self.weights,
             "pinned": [pair.pinned for pair in self.pairs],
             "automatic": [pair.automatic for pair in self.pairs],
         }
