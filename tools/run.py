@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = SCRIPTS / "python.exe" if os.name == "nt" else SCRIPTS / "python"
-EXTRAS = {"demo": "gui", "test": "test", "benchmark": "benchmark"}
+EXTRAS = {"demo": "gui,all", "test": "test", "benchmark": "benchmark"}
 
 QT_PACKAGES = """
 fonts-dejavu-core libdbus-1-3 libegl1 libfontconfig1 libgl1 libgl1-mesa-dri libglib2.0-0 libglx-mesa0 libx11-xcb1

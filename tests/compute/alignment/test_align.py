@@ -172,3 +172,11 @@ def test_a_mask_keeps_a_fixed_overlay_from_holding_the_frames():
 def test_a_real_frame_that_bends_and_takes_up_contrast():
     case = moved(real_data.movie("echo-cine")[5, 120:300, 70:250], "bending", "local", 0.03, size=3)
     assert case.errors_of(align_stack(case.stack, reference=0)).mean() < 0.15
+
+
+@pytest.mark.parametrize(("shape", "spacing"), [((40, 40), (1, 2)), ((40, 40), (4, 1)), ((23, 90), (1, 3))])
+def test_small_frames_of_unequal_spacing(rng, shape, spacing):
+    scene, lefts = ndimage.gaussian_filter(rng.random((60, 110)), 2), np.array([4, 5, 7, 6, 3, 1, 2, 4])
+    stack = np.array([scene[: shape[0], left : left + shape[1]] for left in lefts])
+    alignment = align_stack(stack + rng.normal(0, 0.003, stack.shape), reference=0, grid=Grid(shape, spacing))
+    np.testing.assert_allclose(alignment.shifts[:, 1] / spacing[1], 4 - lefts, atol=0.15)

@@ -115,7 +115,7 @@ def test_a_reopened_dock_goes_on_and_sees_edits_made_meanwhile(viewer, shifted, 
     assert not viewer.layers["b"].visible
     viewer.window.remove_dock_widget(shifted.dock)
     assert [(layer.name, layer.visible) for layer in viewer.layers] == [
-        (name, True) for name in ("a", "a clicks", "b", "b clicks")
+        (name, True) for name in ("a", "b", "a clicks", "b clicks")
     ]
     viewer.layers["b clicks"].remove([4])
     again = start()

@@ -74,4 +74,6 @@ def _counts(shape: Indices, spacing: Floats, n_axes: int) -> tuple[int, ...]:
     most = _MOST_PATCHES[n_axes]
     while (counts := np.maximum(np.round(shape / np.maximum(side / spacing, 4)), 1)).prod() > most:
         side += 1
+    if n_axes == 2:  # A patch is read only if it has over twice as many pixels as patterns.
+        counts = np.minimum(counts, np.maximum(shape // 5, 1))
     return tuple(counts.astype(int).tolist())

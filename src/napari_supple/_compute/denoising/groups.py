@@ -8,9 +8,9 @@ from napari_supple._compute.denoising.spectrum import Spectrum
 from napari_supple._compute.denoising.tiling import Workers, starts
 
 _GROUP = 64
-_ESTIMATES_ENOUGH = 2.0
-_REACH = 6
-_NEIGHBORS = 6
+_ESTIMATES_ENOUGH = 3.0
+_REACH = 9
+_NEIGHBORS = 8
 _FRAMES_IN_TASK = 24
 
 

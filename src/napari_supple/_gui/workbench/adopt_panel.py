@@ -69,6 +69,8 @@ class AdoptPanel(QWidget):
         self._start_over(adoption.pairs)
         for side, layer in enumerate(layers):
             layer.visible, layer.mode = True, "select"
+            order = self._view.viewer.layers
+            order.move(order.index(layer), len(order))  # Above the images, and so above the preview.
             link = self._view.link(side, layer, owned=False)
             link.to_image = to_images[side]
             link.take(adoption.ids[side], layer.data)

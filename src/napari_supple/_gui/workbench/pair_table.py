@@ -1,6 +1,7 @@
 """The table of pairs."""
 
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -103,7 +104,7 @@ class PairModel(QAbstractTableModel):
 
     def _key(self, pair: Pair, column: int) -> Any:
         if column == NAME:
-            return (0, int(pair.name), "") if pair.name.isdecimal() else (1, 0, pair.name.casefold())
+            return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"(\d+)", pair.name.casefold()))]
         if column == ERROR:
             return -1 if math.isnan(error := self._error(pair)) else error
         return self._state(pair) if column == STATE else getattr(pair, _SWITCHES[column])
