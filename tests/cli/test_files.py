@@ -130,7 +130,7 @@ def test_a_full_disk_is_one_message_and_harms_nothing(name):
     result = subprocess.run(command, capture_output=True, text=True, check=False, preexec_fn=limit)
     assert (result.returncode, len(result.stderr.splitlines())) == (1, 1), result.stderr
     assert np.array_equal(pixels(name), earlier)
-    assert sorted(path.name for path in Path().glob("[!.]*")) == ["movie.tif", name]
+    assert sorted(path.name for path in Path().iterdir()) == ["movie.tif", name]
 
 
 def test_an_absurd_size_is_refused():

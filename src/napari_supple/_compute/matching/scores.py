@@ -42,7 +42,7 @@ class Box:
 
 def _padded(first: Pixels, second: Pixels, reach: tuple[int, ...]) -> Pixels:
     padded = np.zeros((2, len(first), *np.add(first.shape[1:], np.multiply(reach, 2))), np.float32)
-    inner = padded[..., *(slice(start, start + length) for start, length in zip(reach, first.shape[1:], strict=True))]
+    inner = padded[tuple(map(slice, (0, 0, *reach), np.add((0, 0, *reach), (2, *first.shape))))]
     threads = None if first.size > _VALUES_PER_THREAD else 1
     run_tasks(lambda side: np.copyto(inner[side], (first, second)[side]), (0, 1), threads=threads)
     return padded

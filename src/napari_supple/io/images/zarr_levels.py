@@ -1,5 +1,6 @@
 """Streaming an array, and the pyramid over it, into zarr arrays."""
 
+import asyncio
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ import zarr
 from dask.array.core import slices_from_chunks
 from dask.highlevelgraph import HighLevelGraph
 from zarr.codecs import BloscCodec
+from zarr.core.sync import sync
 from zarr.storage import LocalStore
 
 from napari_supple._compute.core.arrays import ImageLike, Pixels
@@ -55,11 +57,20 @@ def store_levels(
         targets = [(levels[0], (1,) * len(axes))] * (number == 0) + [(levels[number + 1], factors)] if steps else []
         writer = _Writer(folders[0], targets or [(levels[0], factors)], labels)
         blocks = _in_whole_chunks(source, [side * factor for side, factor in zip(chunks, factors, strict=True)])
-        run_for_effect(_writing(blocks, writer), progress, f"Writing level {number + 1}" if number else "Writing")
+        try:
+            run_for_effect(_writing(blocks, writer), progress, f"Writing level {number + 1}" if number else "Writing")
+        except OSError:
+            sync(_finish_other_writes())
+            raise
     for folder in folders:
         for leftover in folder.rglob("*.partial"):  # From a worker that was killed.
             leftover.unlink(missing_ok=True)
     return levels
+
+
+async def _finish_other_writes() -> None:
+    """When one chunk fails, zarr goes on with the rest of its batch, into a folder that is about to be removed."""
+    await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True)
 
 
 def _chunks_for(data: ImageLike, axes: str, factors: Factors) -> list[int]:
