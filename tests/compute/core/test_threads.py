@@ -47,3 +47,11 @@ def test_jobs_on_different_threads_limit_blas_and_restore_it():
         first_thread.submit(first.__exit__, None, None, None).result()
         second_thread.submit(second.__exit__, None, None, None).result()
         assert counts() == before
+
+
+def test_kernels_run_where_no_cache_can_be_written():
+    from napari_supple._compute.core.jit import kernel
+
+    made = {}
+    exec("def double(x): return 2 * x", made)  # It has no file, so numba finds no place for its cache either.
+    assert kernel(made["double"])(4) == 8

@@ -57,6 +57,7 @@ def test_a_lasso_gives_a_mean_and_a_sub_stack(viewer, embedded):
     assert f"{len(inside)} frames chosen" in user.drag(
         user.spots([(cut, 0), (cut, far), (-far, far), (-far, -far), (cut, -far)])
     )
+    assert sorted(viewer.layers["s embedding"].selected_data) == inside.tolist()
     user.press("Mean")
     np.testing.assert_allclose(viewer.layers["s mean"].data, STACK[inside].mean(axis=0), atol=0.501)
     user.press("Sub-stack")
@@ -68,6 +69,16 @@ def test_a_lasso_gives_a_mean_and_a_sub_stack(viewer, embedded):
     user.drag(user.spots(POINTS[[110]]))
     assert not viewer.layers["s sub-stack"].visible
     assert (viewer.dims.nsteps[0], viewer.dims.current_step[0]) == (120, 110)
+
+
+def test_selecting_in_the_layer_reaches_the_plot_and_the_slider(viewer, embedded):
+    points = viewer.layers["s embedding"]
+    points.selected_data = {7}
+    assert viewer.dims.current_step[0] == 7
+    points.selected_data = {3, 9, 40}
+    embedded.options.degrees.value = 30
+    assert embedded.views.selection.tolist() == sorted(points.selected_data) == [3, 9, 40]
+    assert len(viewer.layers) == 2
 
 
 def test_a_line_gives_its_frames_in_order_and_a_point_its_image(viewer, embedded):

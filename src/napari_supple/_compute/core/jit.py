@@ -48,4 +48,8 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    return cast("Function", numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function))
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return cast("Function", numba.njit(**options)(function))
+    except RuntimeError:  # Neither the package's folder nor the user's can hold a cache.
+        return cast("Function", numba.njit(**options | {"cache": False})(function))

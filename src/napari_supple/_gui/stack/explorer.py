@@ -68,7 +68,7 @@ class Explorer(QWidget):
         for plot in self.plots:
             plot.frame_clicked.connect(self._go_to_frame)
         views.scatter.frame_hovered.connect(self._fetch_thumbnail)
-        views.scatter.lassoed.connect(self._select)
+        views.scatter.lassoed.connect(self._follow_lasso)
         views.scatter.turned.connect(self._turn_by)
         viewer.dims.events.point.connect(self._mark_frame)
         self._enable()
@@ -118,6 +118,7 @@ class Explorer(QWidget):
     def _show(self, layers: StackLayers, layout: dict[str, object], found: Exploration, *, afresh: bool) -> None:
         if self.layers and self.layers is not layers:
             self.layers.step_aside()
+            self.layers.selected.disconnect(self._follow_layer)
         self.found = self._unturned = found
         self.layers, self._laid_out = layers, layout
         with self.options.degrees.changed.blocked():
@@ -126,6 +127,8 @@ class Explorer(QWidget):
         self.options.along.reset_choices()
         self.views.show_exploration(found, afresh=afresh)
         layers.show_points(found)
+        layers.select(self.views.selection)
+        layers.selected.connect(self._follow_layer, unique=True)
         self._mark_frame()
         self._enable()
         self.say(*found.summary())
@@ -160,6 +163,17 @@ class Explorer(QWidget):
             self.views.show_exploration(self.found, afresh=False)
             if finished:
                 self.layers.show_points(self.found)
+                self.layers.select(self.views.selection)
+
+    def _follow_lasso(self, frames: Indices) -> None:
+        self._select(frames)
+        if self.layers:
+            self.layers.select(frames)
+
+    def _follow_layer(self, frames: Indices) -> None:
+        self._select(frames)
+        if len(frames) == 1:
+            self._go_to_frame(int(frames[0]))
 
     def _select(self, frames: Indices) -> None:
         had = len(self.views.selection)

@@ -7,8 +7,9 @@ import numpy as np
 from napari.layers import Image, Labels, Layer, Points
 from napari.utils.colormaps import AVAILABLE_COLORMAPS
 from napari.viewer import ViewerModel
+from psygnal import Signal
 
-from napari_supple._compute.core.arrays import Floats, Indices
+from napari_supple._compute.core.arrays import Floats, Indices, Indices
 from napari_supple._compute.core.grid import apply_affine
 from napari_supple._gui.layer_adapter import Place, frame_at, position_of_frame
 from napari_supple._gui.result_layers import look_of, show_result
@@ -22,6 +23,9 @@ _MOST_POINTS_SHOWN = 2000
 
 
 class StackLayers:
+    selected = Signal(object)
+    """The frames of the points that the user has selected in the embedding's layer."""
+
     def __init__(self, viewer: ViewerModel, layer: Layer, frame_axis: int) -> None:
         self.viewer, self.layer, self.frame_axis = viewer, layer, frame_axis
         self.is_labels = isinstance(layer, Labels)
@@ -98,11 +102,23 @@ class StackLayers:
         )
         earlier = self.points
         wanted = earlier.visible if earlier is not None and earlier in self.viewer.layers else points.visible
-        self.points = show_result(self.viewer, points, [self.layer])
+        with self.selected.blocked():
+            self.points = show_result(self.viewer, points, [self.layer])
+        self.points.selected_data.events.items_changed.connect(self._read_selection, unique=True)
         if self.points.visible != wanted:
             self.points.visible = wanted
         if self.points is points and wanted:
             self.viewer.fit_to_view()
+
+    def select(self, frames: Indices) -> None:
+        if self.points is not None and "frame" in self.points.features:
+            with self.selected.blocked():
+                self.points.selected_data = set(np.flatnonzero(np.isin(self.points.features["frame"], frames)).tolist())
+
+    def _read_selection(self) -> None:
+        if self.points is not None and "frame" in self.points.features:
+            frames = self.points.features["frame"]
+            self.selected.emit(np.unique(frames[frames.index.isin(self.points.selected_data)]).astype(np.intp))
 
     def show_derived(self, derived: Derived) -> None:
         """Above the stack, in place of the results that were on show."""

@@ -67,7 +67,7 @@ def _describe(found: Fit, start: Start, outcome: Outcome) -> None:
     known = start.sides or start.space == "pixel"
     unit = unit_of(registration.transform.moving_grid) if known else start.unit or "landmark units"
     outcome.summary += [headline.replace(" px;", f" {unit};", 1), model]
-    outcome.note(notes)
+    outcome.note(note for note in notes if not note.startswith("Outside the"))  # Reading said so, with the cause.
     facts = ("model", "regularization", "degrees_of_freedom", "expected_error", "folded_fraction", "held_out_errors")
     outcome.facts |= {name: getattr(registration, name) for name in facts} | {
         "unit": unit,
