@@ -176,7 +176,7 @@ def found_without_clicks():
 
 def editing_speed():
     table("While editing", "Job", "Takes")
-    for ndim, count in ((2, 700), (2, 3000), (3, 1200)):
+    for ndim, count in ((2, 700), (2, 3000), (3, 1400)):
         reference, moving = bent_pairs(count + 8, ndim, 0.3)
         options = {"automatic": range(8, count + 8), "reference_grid": Grid((500,) * ndim), "pinned": [0]}
 

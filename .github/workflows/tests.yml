@@ -40,5 +40,7 @@ jobs:
       - uses: pyvista/setup-headless-display-action@v4
         with:
           qt: true
-      - run: uv pip install --resolution ${{ matrix.resolution }} --editable ".[all,test]" "napari[${{ matrix.qt }}]>=0.10"
+      - run: uv pip install --resolution ${{ matrix.resolution }} --editable ".[all]" "napari[${{ matrix.qt }}]>=0.10"
+      - run: uv pip freeze --exclude-editable > held.txt
+      - run: uv pip install -c held.txt hypothesis itk-elastix ngff-zarr pytest pytest-qt scikit-learn
       - run: python -m pytest

@@ -28,7 +28,10 @@ def test_a_zarr_is_warped_in_blocks_onto_the_saved_grid_as_in_memory(chunks, rng
     io.write_transform("warp.json", transform)
     done("apply", "warp.json", "moving.zarr", "-o", "out.zarr")
     assert io.read_image("out.zarr").grid == grid
-    assert np.array_equal(pixels("out.zarr"), warp(image, transform))
+    # A block's positions differ from the whole image's by about 1e-13 px, which can tip a value that ends in .5.
+    difference = np.abs(pixels("out.zarr").astype(int) - warp(image, transform))
+    assert difference.max() <= 1
+    assert np.count_nonzero(difference) <= difference.size // 1_000_000
 
 
 def test_points_go_the_way_of_their_image_and_back(fitted):

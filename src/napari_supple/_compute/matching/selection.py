@@ -7,7 +7,7 @@ from napari_supple._compute.matching.descent import Descent
 from napari_supple._compute.matching.levels import odds_of
 from napari_supple._compute.matching.scores import cell_scores
 
-_MOST_MATCHES = {2: 700, 3: 1200}
+_MOST_MATCHES = {2: 700, 3: 1400}
 _REACH = {2: 2, 3: 1}
 _SPREAD = 1.0
 _AGREE = 0.35
