@@ -117,11 +117,13 @@ class _Pages:
     def array(self) -> Any:
         import zarr
 
+        from napari_supple.io.images.tiff_store import RangedStore
+
         path, number, level = self.address
         tiff = tifffile.TiffFile(path)
         weakref.finalize(self, tiff.close)
         part = _all_pages(tiff) if number is None else tiff.series[number]
-        return zarr.open_array(part.aszarr(level=level), mode="r")
+        return zarr.open_array(RangedStore(part.aszarr(level=level)), mode="r")
 
     def __call__(self, box: Region) -> Any:
         return self.array[box]
