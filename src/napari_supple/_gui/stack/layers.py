@@ -9,7 +9,7 @@ from napari.utils.colormaps import AVAILABLE_COLORMAPS
 from napari.viewer import ViewerModel
 from psygnal import Signal
 
-from napari_supple._compute.core.arrays import Floats, Indices, Indices
+from napari_supple._compute.core.arrays import Floats, Indices
 from napari_supple._compute.core.grid import apply_affine
 from napari_supple._gui.layer_adapter import Place, frame_at, position_of_frame
 from napari_supple._gui.result_layers import look_of, show_result
